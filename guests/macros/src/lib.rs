@@ -1,0 +1,95 @@
+//! The `#[tool]` attribute. Use it through `rowgate-sdk`, which documents it.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{Error, Expr, ExprLit, FnArg, ItemFn, Lit, Meta, MetaNameValue, Result, parse_macro_input};
+
+const GRANTS: [&str; 5] = ["catalog", "sql", "read", "write", "judge"];
+
+#[derive(Default)]
+struct Options {
+    needs: Vec<String>,
+    destructive: bool,
+}
+
+/// Makes a documented function a tool.
+#[proc_macro_attribute]
+pub fn tool(attribute: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let mut options = Options::default();
+    let parser = syn::meta::parser(|meta| options.read(&meta));
+    parse_macro_input!(attribute with parser);
+    let function = parse_macro_input!(item as ItemFn);
+    let declaration = declare(&function, &options).unwrap_or_else(Error::into_compile_error);
+    quote!(#function #declaration).into()
+}
+
+impl Options {
+    fn read(&mut self, meta: &syn::meta::ParseNestedMeta<'_>) -> Result<()> {
+        if meta.path.is_ident("destructive") {
+            self.destructive = true;
+            return Ok(());
+        }
+        if !meta.path.is_ident("needs") {
+            return Err(meta.error("expected `needs(…)` or `destructive`"));
+        }
+        meta.parse_nested_meta(|need| match GRANTS.iter().find(|grant| need.path.is_ident(grant)) {
+            Some(grant) => {
+                self.needs.push((*grant).to_owned());
+                Ok(())
+            }
+            None => Err(need.error(format!("the grants are {}", GRANTS.join(", ")))),
+        })
+    }
+}
+
+/// A type with the function's name, which `export_tools!` asks for the declaration.
+fn declare(function: &ItemFn, Options { needs, destructive }: &Options) -> Result<TokenStream> {
+    let (visibility, ident) = (&function.vis, &function.sig.ident);
+    let (name, description) = (ident.unraw().to_string(), description(function)?);
+    let (arguments, call) = match function.sig.inputs.iter().collect::<Vec<_>>().as_slice() {
+        [] => (quote!(::rowgate_sdk::NoArguments), quote!(|_| #ident())),
+        [FnArg::Typed(argument)] => {
+            let ty = &argument.ty;
+            (quote!(#ty), quote!(#ident))
+        }
+        _ => return Err(Error::new_spanned(&function.sig.inputs, "a tool takes one struct of arguments, or nothing")),
+    };
+    Ok(quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        #visibility enum #ident {}
+
+        impl #ident {
+            #visibility const TOOL: ::rowgate_sdk::Tool = ::rowgate_sdk::Tool {
+                name: #name,
+                description: #description,
+                needs: &[#(#needs),*],
+                destructive: #destructive,
+                schema: ::rowgate_sdk::__private::schema::<#arguments>,
+                run: |json| ::rowgate_sdk::__private::run::<#arguments, _>(json, #call),
+            };
+        }
+    })
+}
+
+/// The doc comment, with the lines of each paragraph joined.
+fn description(function: &ItemFn) -> Result<String> {
+    let lines = function.attrs.iter().filter_map(|attribute| match &attribute.meta {
+        Meta::NameValue(MetaNameValue { path, value: Expr::Lit(ExprLit { lit: Lit::Str(line), .. }), .. })
+            if path.is_ident("doc") =>
+        {
+            Some(line.value().trim().to_owned())
+        }
+        _ => None,
+    });
+    let mut text = String::new();
+    for line in lines {
+        let starts_anew = line.is_empty() || line.starts_with("- ") || text.ends_with('\n');
+        text.extend([if starts_anew { "\n" } else { " " }, &line]);
+    }
+    match text.trim() {
+        "" => Err(Error::new_spanned(&function.sig.ident, "give the tool a doc comment: it is what the agent reads")),
+        text => Ok(text.to_owned()),
+    }
+}

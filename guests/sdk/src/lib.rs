@@ -1,0 +1,64 @@
+//! Write Rowgate tools as plain Rust functions.
+//!
+//! ```no_run
+//! use rowgate_sdk::prelude::*;
+//!
+//! #[derive(Deserialize, JsonSchema)]
+//! struct Search {
+//!     /// Part of a title.
+//!     text: String,
+//! }
+//!
+//! /// Finds tickets by their title.
+//! #[tool(needs(sql))]
+//! fn find_tickets(search: Search) -> Result<impl Serialize> {
+//!     sql::query("select title, status from tickets where strpos(title, $1) > 0").bind(search.text).show()
+//! }
+//!
+//! export_tools!(find_tickets);
+//! # fn main() {}
+//! ```
+//!
+//! Every call runs in a fresh instance, as a user whom the host chose.
+
+mod bindings;
+pub mod catalog;
+mod cell;
+pub mod context;
+mod error;
+pub mod records;
+mod rows;
+mod schema;
+mod shown;
+pub mod sql;
+mod tool;
+
+pub use bindings::{Cell, Column, RowSet};
+pub use error::{Error, Result};
+/// Makes a function a tool. Its name, its doc comment and its argument's type are what the agent sees.
+///
+/// The function takes one struct that derives `Deserialize` and `JsonSchema`, or nothing. It
+/// returns a [`Result`] of anything that serializes: an object gains `"ok": true`, a string is
+/// shown as it is, and any other value becomes `{"ok": true, "result": …}`.
+///
+/// `#[tool(needs(catalog, sql))]` names the grants that it needs, so that it is not listed where
+/// it could not work. `destructive` marks a write that may change or remove what exists.
+pub use rowgate_macros::tool;
+pub use shown::Shown;
+pub use tool::{NoArguments, Tool};
+
+/// What nearly every plugin uses.
+pub mod prelude {
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::json;
+
+    pub use crate::{Cell, Error, Result, catalog, context, export_tools, records, sql, tool};
+}
+
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::bindings::generated::{self, export_plugin};
+    pub use crate::schema::schema;
+    pub use crate::tool::{Plugin, run};
+}

@@ -1,0 +1,159 @@
+//! Cuts rows down to what an agent should be shown, and says so.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::context::{self, Limits};
+use crate::{Cell, Error, Result, RowSet};
+
+/// Kept free for the keys around the rows, and for the hint.
+const FRAME_BYTES: usize = 400;
+
+/// Rows in the form of the built-in tools' results.
+#[derive(Debug, Serialize)]
+pub struct Shown {
+    columns: Value,
+    rows: Box<RawValue>,
+    row_count: usize,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<String>,
+}
+
+impl RowSet {
+    /// As many rows, and as much of each value, as the operator's limits allow.
+    pub fn show(&self) -> Result<Shown> {
+        self.show_within(context::limits()?)
+    }
+
+    fn show_within(&self, limits: Limits) -> Result<Shown> {
+        let columns: Value =
+            self.columns.iter().map(|column| json!({"name": column.name, "type": column.type_name})).collect();
+        let room = limits.max_result_bytes.saturating_sub(columns.to_string().len() + FRAME_BYTES);
+
+        // A row that is too wide by itself is shown with shorter values rather than not at all.
+        let widths = std::iter::successors(Some(limits.max_cell_chars), |chars| (*chars > 32).then_some(chars / 2));
+        let mut pages = widths.map(|max_chars| (max_chars, self.page(limits.max_rows, max_chars, room)));
+        let (max_chars, page) = pages.find(|(_, page)| page.rows > 0 || self.rows.is_empty()).ok_or_else(|| {
+            Error::new("limit-exceeded", "Not even one row fits in a result.").hint("Select fewer columns.")
+        })?;
+
+        let more_rows = (self.truncated || page.rows < self.rows.len()).then(|| {
+            format!("Only the first {} rows are shown. Filter, aggregate, select fewer columns, or page with ORDER BY and OFFSET.", page.rows)
+        });
+        let cut_values = page.cut.then(|| {
+            format!("Values are cut at {max_chars} characters. Read on with substr(value::text, start, length).")
+        });
+        let hint = more_rows.into_iter().chain(cut_values).reduce(|first, second| format!("{first} {second}"));
+        Ok(Shown {
+            columns,
+            rows: RawValue::from_string(page.json)?,
+            row_count: page.rows,
+            truncated: hint.is_some(),
+            hint,
+        })
+    }
+
+    fn page(&self, max_rows: usize, max_chars: usize, room: usize) -> Page {
+        let mut page = Page { json: "[".to_owned(), rows: 0, cut: false };
+        for row in self.rows.iter().take(max_rows) {
+            let (start, mut cut) = (page.json.len(), false);
+            page.json.push_str(if page.rows == 0 { "[" } else { ",[" });
+            for (at, cell) in row.iter().enumerate() {
+                page.json.push_str(if at == 0 { "" } else { "," });
+                cut |= write_cell(&mut page.json, cell, max_chars);
+            }
+            page.json.push(']');
+            if page.json.len() > room {
+                page.json.truncate(start);
+                break;
+            }
+            page.rows += 1;
+            page.cut |= cut;
+        }
+        page.json.push(']');
+        page
+    }
+}
+
+struct Page {
+    json: String,
+    rows: usize,
+    cut: bool,
+}
+
+/// Returns whether the value was cut. Cut JSON is no longer JSON, so it becomes text.
+fn write_cell(out: &mut String, cell: &Cell, max_chars: usize) -> bool {
+    let compacted;
+    let text = match cell {
+        Cell::Null => "null",
+        Cell::Boolean(true) => "true",
+        Cell::Boolean(false) => "false",
+        Cell::Number(text) | Cell::Text(text) => text,
+        Cell::Json(json) => {
+            compacted = compact(json);
+            &compacted
+        }
+    };
+    let shortened = matches!(cell, Cell::Text(_) | Cell::Json(_)).then(|| cut(text, max_chars)).flatten();
+    match (&shortened, cell) {
+        (Some(shortened), _) => out.push_str(&json!(shortened).to_string()),
+        (None, Cell::Text(_)) => out.push_str(&json!(text).to_string()),
+        (None, _) => out.push_str(text),
+    }
+    shortened.is_some()
+}
+
+/// The start of a longer text and a mark, together within `max_chars` where the mark fits.
+fn cut(text: &str, max_chars: usize) -> Option<String> {
+    let chars = Some(text).filter(|text| text.len() > max_chars)?.chars().count();
+    let mark = format!("…[cut from {chars} characters]");
+    let kept = max_chars.checked_sub(mark.chars().count()).filter(|kept| *kept > 0).unwrap_or(max_chars);
+    (chars > max_chars).then(|| text.chars().take(kept).chain(mark.chars()).collect())
+}
+
+/// JSON without the white space between its tokens. Parsing it instead could alter its digits.
+fn compact(json: &str) -> String {
+    let (mut quoted, mut escaped) = (false, false);
+    let keep = |c: &char| {
+        quoted ^= *c == '"' && !escaped;
+        escaped = *c == '\\' && !escaped;
+        quoted || !c.is_ascii_whitespace()
+    };
+    json.chars().filter(keep).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Column;
+
+    const LIMITS: Limits = Limits { max_rows: 200, max_cell_chars: 2_000, max_result_bytes: 80_000 };
+
+    fn show(rows: Vec<Vec<Cell>>) -> String {
+        let columns = vec![Column { name: "c".into(), type_name: "text".into() }; rows[0].len()];
+        serde_json::to_string(&RowSet { columns, rows, truncated: false }.show_within(LIMITS).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn json_keeps_its_digits_and_its_strings() {
+        let shown = show(vec![vec![Cell::Json("{\"a \\\\\": 1.10,\n \"b \\\" c\": 9007199254740993}".into())]]);
+        assert!(shown.contains(r#"[[{"a \\":1.10,"b \" c":9007199254740993}]]"#), "{shown}");
+    }
+
+    #[test]
+    fn a_value_is_cut_only_past_the_limit() {
+        assert_eq!(cut(&"é".repeat(2_000), 2_000), None);
+        let shortened = cut(&"é".repeat(2_001), 2_000).unwrap();
+        assert_eq!(shortened.chars().count(), 2_000);
+        assert!(shortened.ends_with("é…[cut from 2001 characters]"));
+    }
+
+    #[test]
+    fn one_wide_row_is_narrowed_to_fit() {
+        let shown = show(vec![vec![Cell::Text("\"".repeat(5_000)); 100]]);
+        assert!(shown.len() <= LIMITS.max_result_bytes);
+        assert!(shown.contains(r#""row_count":1,"truncated":true"#));
+    }
+}

@@ -1,0 +1,57 @@
+//! The tools that take SQL.
+
+use rowgate_sdk::prelude::*;
+
+use crate::fit::fit;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Statement {
+    /// One SELECT, VALUES, TABLE or WITH statement.
+    sql: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BoundStatement {
+    /// One SELECT, VALUES, TABLE or WITH statement.
+    sql: String,
+    /// The values of $1, $2 and so on.
+    params: Option<Vec<Cell>>,
+}
+
+impl BoundStatement {
+    fn query(self) -> sql::Query {
+        sql::query(self.sql).bind_all(self.params.unwrap_or_default())
+    }
+}
+
+/// Checks a statement without running it: that it only reads, that it is valid, and that this
+/// user may run it. Returns the columns that it would have.
+#[tool(needs(sql))]
+pub fn validate_sql(statement: Statement) -> Result<impl Serialize> {
+    let columns = sql::check(&statement.sql)?;
+    let columns: Vec<_> = columns.iter().map(|column| json!({"name": column.name, "type": column.type_name})).collect();
+    Ok(json!({"valid": true, "columns": columns}))
+}
+
+/// Runs one read-only statement as the current user and returns its rows, as arrays in column
+/// order. Row-level security applies, so only rows that this user may see exist. Long results are
+/// cut, and then `truncated` is true: count and sum in SQL, not from the rows shown. Decimals and
+/// very large integers come as strings, with all their digits.
+#[tool(needs(sql))]
+pub fn run_readonly_sql(statement: BoundStatement) -> Result<impl Serialize> {
+    statement.query().show()
+}
+
+/// Explains a statement's result, for example why it has no rows. Runs it as the current user and
+/// returns the number of rows, the row-level security policies that applied, and the plan with its
+/// conditions.
+#[tool(needs(sql))]
+pub fn explain_query_result(statement: BoundStatement) -> Result<impl Serialize> {
+    fit(
+        statement.query().explain()?,
+        false,
+        "The explanation is too large to show in full. Explain a part of the query.",
+    )
+}

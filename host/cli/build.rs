@@ -1,0 +1,49 @@
+//! Builds the built-in plugins, which the binary embeds.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+const TARGET: &str = "wasm32-wasip2";
+const BUILTINS: &[&str] = &["tools"];
+
+fn main() -> ExitCode {
+    match build() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            println!("cargo::error=cannot build the built-in plugins: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn build() -> Result<(), Box<dyn std::error::Error>> {
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for input in ["wit", "guests/Cargo.toml", "guests/Cargo.lock", "guests/sdk", "guests/macros", "guests/tools"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+
+    let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    if !Path::new(String::from_utf8(libraries.stdout)?.trim()).is_dir() {
+        return Err(format!("the target {TARGET} is missing; run `rustup target add {TARGET}`").into());
+    }
+
+    // Never the outer build's directory, whose lock that build holds.
+    let target_dir = env::var_os("ROWGATE_GUEST_TARGET_DIR").map_or(out.join("guests"), PathBuf::from);
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo.current_dir(root.join("guests")).args(["build", "--release", "--locked", "--target", TARGET]);
+    cargo.args(BUILTINS.iter().map(|name| format!("--package={name}")));
+    cargo.env("CARGO_TARGET_DIR", &target_dir).env("CARGO_BUILD_BUILD_DIR", &target_dir);
+    for meant_for_the_host in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
+        cargo.env_remove(meant_for_the_host);
+    }
+    if !cargo.status()?.success() {
+        return Err("cargo failed in guests/".into());
+    }
+    for name in BUILTINS {
+        let file = format!("{name}.wasm");
+        fs::copy(target_dir.join(TARGET).join("release").join(&file), out.join(&file))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::{Args, Parser, Subcommand};
+use rowgate_policy::{Claims, Grants, Role};
+
+/// Rowgate lets an AI agent work on a multi-tenant database as one user.
+///
+/// Try: host call run_readonly_sql '{"sql": "select title from tickets"}' --demo --user bob@acme.test
+#[derive(Parser)]
+#[command(name = "host", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 fine, 1 a check or call failed, 2 could not run.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// Log more to standard error
+    #[arg(short, long, global = true, help_heading = "Output")]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the tools to an agent: MCP over standard input and output
+    Run(RunArgs),
+    /// Call one tool and print its result
+    Call(CallArgs),
+    /// Work with plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// The tool, such as list_tables
+    pub tool: String,
+    /// Its arguments as a JSON object, or - to read them from standard input
+    #[arg(value_name = "JSON", default_value = "{}")]
+    pub arguments: String,
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// Write a built-in plugin to NAME.wasm
+    Export {
+        /// The plugin, such as tools
+        name: String,
+        /// Where to write it instead
+        #[arg(long, short, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+/// Which database, as whom, with which plugins.
+#[derive(Args, Clone)]
+pub struct SessionArgs {
+    /// postgres://USER:PASSWORD@HOST:PORT/DATABASE [default: DATABASE_URL, also from .env]
+    #[arg(long, value_name = "URL", group = "database", help_heading = "Database")]
+    pub db: Option<String>,
+    /// Start a private Postgres with a sample support desk, and remove it afterwards
+    #[arg(long, group = "database", help_heading = "Database")]
+    pub demo: bool,
+    /// Take the database, its plugins and its policy from a host.toml
+    #[arg(long, value_name = "FILE", group = "database", help_heading = "Database")]
+    pub config: Option<PathBuf>,
+    /// Which of that file's connectors, if it has several
+    #[arg(long, value_name = "ID", requires = "config", conflicts_with_all = ["db", "demo"], help_heading = "Database")]
+    pub connector: Option<String>,
+
+    /// Act as this user: an email or a UUID [default: ACTING_USER, also from .env; else logged out]
+    #[arg(long, value_name = "USER", help_heading = "Identity")]
+    pub user: Option<String>,
+    /// Act with these JWT claims
+    #[arg(long, value_name = "JSON", conflicts_with = "user", help_heading = "Identity")]
+    pub claims: Option<Claims>,
+    /// Run statements as this database role
+    #[arg(long, value_name = "NAME", help_heading = "Identity")]
+    pub db_role: Option<String>,
+    /// Rowgate's own role: reader, writer or admin
+    #[arg(long, value_name = "ROLE", default_value = "writer", help_heading = "Identity")]
+    pub role: Role,
+
+    /// Load this plugin; may be repeated [default: the config's, or builtin:tools]
+    #[arg(long = "plugin", value_name = "FILE|builtin:NAME", help_heading = "Plugins")]
+    pub plugins: Vec<String>,
+    /// Add to a plugin's grants, which are catalog, sql and read unless the config lists them
+    #[arg(long = "grant", value_name = "FILE=GRANT,…", help_heading = "Plugins")]
+    pub grants: Vec<ExtraGrants>,
+}
+
+#[derive(Clone)]
+pub struct ExtraGrants {
+    pub plugin: String,
+    pub grants: Grants,
+}
+
+impl FromStr for ExtraGrants {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (plugin, grants) =
+            text.rsplit_once('=').ok_or("name the plugin and its grants, as in report.wasm=write,judge")?;
+        let grants = grants.split(',').map(|grant| grant.trim().parse()).collect::<Result<_, _>>()?;
+        Ok(Self { plugin: plugin.to_owned(), grants })
+    }
+}

@@ -1,0 +1,27 @@
+//! One module for each command.
+
+mod call;
+mod plugin;
+mod run;
+
+use std::io;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+pub use call::call;
+pub use plugin::plugin;
+pub use run::run;
+
+/// Cancelled by SIGTERM or Ctrl-C, which then no longer end the process by themselves.
+fn stop_signal() -> io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signal, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
+}

@@ -1,0 +1,165 @@
+//! Reads `host.toml`. An error names its line but never quotes it, since it may hold a password.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use rowgate_db::Settings;
+use rowgate_gateway::{Connector, PluginSpec};
+use rowgate_policy::{Grants, Rules};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::environment::Environment;
+use crate::{builtin, text};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    connectors: BTreeMap<String, ConnectorEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ConnectorEntry {
+    url: String,
+    pool_size: Option<NonZeroUsize>,
+    pipeline: Option<bool>,
+    user_lookup: Option<String>,
+    overview: Option<String>,
+    plugins: Option<Vec<PathOrTable>>,
+    #[serde(default)]
+    policy: Rules,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PluginEntry {
+    path: String,
+    sha256: Option<String>,
+    grants: Option<Grants>,
+}
+
+/// The connector called `wanted`, or the only one. Its plugins are empty if it lists none.
+pub fn connector(path: &Path, wanted: Option<&str>, environment: &Environment) -> Result<Connector> {
+    let text = text::read_file(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let located = |span: Option<Range<usize>>, message: &str| {
+        let line = text.get(..span.map_or(0, |span| span.start)).unwrap_or_default().split('\n').count();
+        anyhow!("{}:{line}: {}", path.display(), message.trim())
+    };
+    let mut document = DeTable::parse(&text).map_err(|error| located(error.span(), error.message()))?;
+
+    // Only the chosen connector needs its variables set.
+    let mut chosen = None;
+    if let Some(DeValue::Table(connectors)) = document.get_mut().get_mut("connectors").map(Spanned::get_mut) {
+        let ids: Vec<_> = connectors.keys().map(|id| id.get_ref().to_string()).collect();
+        let id = choose(&ids, wanted).with_context(|| format!("in {}", path.display()))?;
+        if let Some(entry) = connectors.get_mut(id) {
+            expand(entry, environment).map_err(|(span, error)| located(Some(span), &error.to_string()))?;
+        }
+        chosen = Some(id.to_owned());
+    }
+    let file = File::deserialize(toml::de::Deserializer::from(document));
+    let mut file = file.map_err(|error| located(error.span(), error.message()))?;
+    let (id, entry) = chosen.and_then(|id| file.connectors.remove_entry(&id)).context("the config has no connector")?;
+
+    let ConnectorEntry { url, pool_size, pipeline, user_lookup, overview, plugins, policy } = entry;
+    if plugins.as_ref().is_some_and(Vec::is_empty) {
+        bail!(
+            "{}: the connector {id} lists no plugins; name one, or leave `plugins` out for {}",
+            path.display(),
+            builtin::DEFAULT
+        );
+    }
+    let base = path.parent().unwrap_or(Path::new(""));
+    let plugins = plugins.into_iter().flatten().map(|PathOrTable(entry)| entry.into_spec(base));
+    Ok(Connector {
+        plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {}", path.display()))?,
+        id,
+        database: Settings { url, pool_size, pipeline, user_lookup },
+        rules: policy,
+        overview,
+    })
+}
+
+fn choose<'a>(ids: &'a [String], wanted: Option<&str>) -> Result<&'a str> {
+    match (wanted, ids) {
+        (_, []) => bail!("there is no connector; add one as [connectors.app], with a url"),
+        (None, [only]) => Ok(only),
+        (None, _) => bail!("there are several connectors; pick one with --connector: {}", ids.join(", ")),
+        (Some(wanted), _) => match ids.iter().find(|id| *id == wanted) {
+            Some(id) => Ok(id),
+            None => bail!("there is no connector {wanted:?}; the connectors are: {}", ids.join(", ")),
+        },
+    }
+}
+
+/// Replaces each `${NAME}` in the strings under `value`.
+fn expand(value: &mut Spanned<DeValue<'_>>, environment: &Environment) -> Result<(), (Range<usize>, anyhow::Error)> {
+    let span = value.span();
+    match value.get_mut() {
+        DeValue::String(text) => *text = substitute(text, environment).map_err(|error| (span, error))?.into(),
+        DeValue::Array(items) => items.iter_mut().try_for_each(|item| expand(item, environment))?,
+        DeValue::Table(table) => table.iter_mut().try_for_each(|(_, item)| expand(item, environment))?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn substitute(text: &str, environment: &Environment) -> Result<String> {
+    let mut pieces = text.split("${");
+    let mut expanded = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let (name, rest) =
+            piece.split_once('}').filter(|(name, _)| is_name(name)).context("`${` must begin a `${NAME}`")?;
+        let value = environment
+            .get(name)?
+            .with_context(|| format!("{name} is not set; set it in the environment or in .env"))?;
+        expanded.extend([value.as_str(), rest]);
+    }
+    Ok(expanded)
+}
+
+impl PluginEntry {
+    fn into_spec(self, base: &Path) -> Result<PluginSpec> {
+        let Self { path, sha256, grants } = self;
+        let mut spec = PluginSpec::new(builtin::source(&path, base)?);
+        spec.sha256 = sha256.map(|pin| pin.parse()).transpose().map_err(|why| anyhow!("the pin of {path}: {why}"))?;
+        spec.grants = grants.unwrap_or(spec.grants);
+        Ok(spec)
+    }
+}
+
+/// Written by hand, since an untagged enum would not say which key is wrong.
+struct PathOrTable(PluginEntry);
+
+impl<'de> Deserialize<'de> for PathOrTable {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = PluginEntry;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a plugin's path, or a table with `path`")
+            }
+
+            fn visit_str<E>(self, path: &str) -> Result<PluginEntry, E> {
+                Ok(PluginEntry { path: path.to_owned(), ..PluginEntry::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<PluginEntry, A::Error> {
+                PluginEntry::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        deserializer.deserialize_any(Either).map(Self)
+    }
+}

@@ -1,0 +1,50 @@
+//! The `host` command: arguments, configuration and terminal output.
+
+mod args;
+mod builtin;
+mod commands;
+mod config;
+mod environment;
+mod session;
+mod terminal;
+mod text;
+mod world;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Cli, Command};
+
+/// How a command that could run came out. One that could not exits with 2.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Fine = 0,
+    Failed = 1,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => run(cli),
+        Err(usage) => return terminal::usage(&usage),
+    };
+    match outcome {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) => terminal::fatal(&error),
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<Status> {
+    terminal::start_log(cli.verbose);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let status = runtime.block_on(async {
+        match cli.command {
+            Command::Run(args) => commands::run(args).await,
+            Command::Call(args) => commands::call(args).await,
+            Command::Plugin(command) => commands::plugin(command).await,
+        }
+    });
+    // A read of standard input may be blocking a thread for good.
+    runtime.shutdown_background();
+    status
+}

@@ -1,0 +1,130 @@
+//! Turns flags, the environment and the config into a gateway and a caller.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use rowgate_audit::AuditLog;
+use rowgate_db::Settings;
+use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
+use rowgate_policy::{Code, Rules};
+use rowgate_sandbox::{Sandbox, Source};
+
+use crate::args::{ExtraGrants, SessionArgs};
+use crate::environment::Environment;
+use crate::world::World;
+use crate::{builtin, config};
+
+/// How long the start waits for a database that does not answer.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Session {
+    pub gateway: Arc<Gateway>,
+    pub caller: Arc<Caller>,
+    _world: Option<World>,
+}
+
+impl Session {
+    pub async fn open(args: SessionArgs) -> Result<Self> {
+        let environment = Environment::load();
+        let caller = Caller::new(who(&args, &environment)?, args.db_role.clone(), args.role);
+        let mut connector = connector(&args, &environment)?;
+        choose_plugins(&mut connector.plugins, &args)?;
+        let world = if args.demo { Some(World::demo().await?) } else { None };
+        if let Some(world) = &world {
+            connector.database.url.clone_from(&world.url);
+        }
+
+        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, AuditLog::stderr()).await?);
+        let session = Self { gateway, caller, _world: world };
+        session.check_database().await?;
+        session.gateway.verify_plugins(&session.caller).await?;
+        Ok(session)
+    }
+
+    /// An unknown user or role, or a policy that does not fit, stops the start. An outage does not.
+    async fn check_database(&self) -> Result<()> {
+        match tokio::time::timeout(PATIENCE, self.gateway.actor(&self.caller)).await {
+            Ok(Ok(actor)) => match actor.ensure_fit() {
+                Ok(()) => tracing::debug!("acting as the database role {}", actor.db_role()),
+                Err(unfit) => tracing::warn!("every statement will be refused. {unfit}"),
+            },
+            Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {
+                tracing::warn!("{}", outage.reason)
+            }
+            Ok(Err(failure)) => return Err(failure.into()),
+            Err(_) => tracing::warn!("the database has not answered yet"),
+        }
+        Ok(())
+    }
+
+    pub async fn close(self) {
+        self.gateway.close().await;
+    }
+}
+
+pub fn sandbox() -> Result<Arc<Sandbox>> {
+    let root =
+        std::env::var_os("ROWGATE_CACHE_DIR").map(Into::into).or_else(|| Some(dirs::cache_dir()?.join("rowgate")));
+    Ok(Sandbox::new(root.map(|root: std::path::PathBuf| root.join("compiled")))?)
+}
+
+fn who(args: &SessionArgs, environment: &Environment) -> Result<Who> {
+    if let Some(claims) = &args.claims {
+        return Ok(Who::Claims(claims.clone()));
+    }
+    let user = match &args.user {
+        Some(user) => user.clone(),
+        None => environment.get("ACTING_USER")?.unwrap_or_default(),
+    };
+    if user.trim().is_empty() { Ok(Who::Nobody) } else { user.parse().map(Who::User).map_err(|why| anyhow!("{why}")) }
+}
+
+fn connector(args: &SessionArgs, environment: &Environment) -> Result<Connector> {
+    let (id, url) = match (&args.config, &args.db) {
+        (Some(path), _) => return config::connector(path, args.connector.as_deref(), environment),
+        (None, Some(url)) => ("default", url.clone()),
+        // Its URL is known once its server has started.
+        (None, None) if args.demo => ("demo", String::new()),
+        (None, None) => {
+            let url = environment.get("DATABASE_URL")?.filter(|url| !url.trim().is_empty());
+            ("default", url.context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?)
+        }
+    };
+    let database = Settings { url, ..Settings::default() };
+    Ok(Connector { id: id.to_owned(), database, rules: Rules::default(), overview: None, plugins: Vec::new() })
+}
+
+/// `--plugin` replaces the config's list. A plugin that both name keeps the config's terms, so
+/// that the flag never loosens a pin or a list of grants.
+fn choose_plugins(plugins: &mut Vec<PluginSpec>, args: &SessionArgs) -> Result<()> {
+    let named = |plugin: &str| builtin::source(plugin, Path::new(""));
+    if !args.plugins.is_empty() {
+        let configured = std::mem::take(plugins);
+        for plugin in &args.plugins {
+            let source = named(plugin)?;
+            let terms = configured.iter().find(|spec| is_same(&spec.source, &source));
+            plugins.push(terms.cloned().unwrap_or_else(|| PluginSpec::new(source)));
+        }
+    } else if plugins.is_empty() {
+        plugins.push(PluginSpec::new(named(builtin::DEFAULT)?));
+    }
+    for ExtraGrants { plugin, grants } in &args.grants {
+        let source = named(plugin)?;
+        let spec = plugins.iter_mut().find(|spec| is_same(&spec.source, &source));
+        let spec =
+            spec.with_context(|| format!("--grant names {plugin}, which is not loaded; add --plugin {plugin}"))?;
+        spec.grants = spec.grants.with(*grants);
+    }
+    Ok(())
+}
+
+fn is_same(a: &Source, b: &Source) -> bool {
+    match (a, b) {
+        (Source::File(a), Source::File(b)) => {
+            a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+        }
+        _ => a == b,
+    }
+}

@@ -1,0 +1,97 @@
+//! What the command prints. Everything but a result goes to standard error.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+const COULD_NOT_RUN: u8 = 2;
+
+/// Logs only Rowgate's own lines: a library's could hold arguments or rows.
+pub fn start_log(verbose: bool) {
+    let level = if verbose { Level::DEBUG } else { Level::INFO };
+    let lines =
+        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).without_time().with_target(false);
+    lines
+        .log_internal_errors(false)
+        .finish()
+        .with(Targets::new().with_target("host", level).with_target("rowgate", level))
+        .init();
+}
+
+/// Prints a result. A reader that has gone away, as `head` does, is no error.
+pub fn print(text: &str) -> io::Result<()> {
+    match writeln!(io::stdout(), "{}", printable(text)) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+pub fn fatal(error: &anyhow::Error) -> ExitCode {
+    complain(&format!("error: {error:#}"))
+}
+
+pub fn usage(error: &clap::Error) -> ExitCode {
+    if error.use_stderr() {
+        return complain(error.to_string().trim_end());
+    }
+    let _ = error.print();
+    ExitCode::SUCCESS
+}
+
+/// A message may repeat an argument, and any argument may be a URL in the wrong place.
+fn complain(message: &str) -> ExitCode {
+    let _ = writeln!(io::stderr(), "{}", printable(&without_passwords(message)));
+    ExitCode::from(COULD_NOT_RUN)
+}
+
+/// Control characters as JSON escapes, so that no text can steer the terminal and JSON stays JSON.
+fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\r' => {}
+            _ if c.is_control() && c != '\n' && c != '\t' => printable.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => printable.push(c),
+        }
+    }
+    printable
+}
+
+fn without_passwords(message: &str) -> String {
+    let line = |line: &str| {
+        let line = match line.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?))) {
+            Some((scheme, (login, host))) if !login.starts_with("USER:PASSWORD") => match login.split_once(':') {
+                Some((user, _)) => format!("{scheme}://{user}:***@{host}"),
+                None => line.to_owned(),
+            },
+            _ => line.to_owned(),
+        };
+        line.split_once("password=").map_or_else(|| line.clone(), |(before, _)| format!("{before}password=***"))
+    };
+    message.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn passwords_are_masked_in_either_form() {
+        for (message, shown) in [
+            ("unexpected 'postgres://u:p@s s@db/app' found", "unexpected 'postgres://u:***@db/app' found"),
+            ("bad host=db password='a b' port=1", "bad host=db password=***"),
+            ("postgres://u@db:5432/app", "postgres://u@db:5432/app"),
+        ] {
+            assert_eq!(without_passwords(message), shown);
+        }
+    }
+
+    #[test]
+    fn text_cannot_steer_the_terminal() {
+        assert_eq!(printable("a\u{1b}[2J\u{9b}\nb"), "a\\u001b[2J\\u009b\nb");
+    }
+}

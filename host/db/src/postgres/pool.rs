@@ -1,0 +1,117 @@
+//! Lends connections, and takes back only those that are known to be outside any transaction.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
+use futures_util::future::BoxFuture;
+use rowgate_policy::{Code, Failure, Result};
+use tokio_util::task::TaskTracker;
+
+use super::{Connection, Target, errors};
+
+struct Connector(Arc<Target>);
+
+impl managed::Manager for Connector {
+    type Type = Connection;
+    type Error = Failure;
+
+    async fn create(&self) -> Result<Connection> {
+        Connection::open(&self.0).await
+    }
+
+    async fn recycle(&self, connection: &mut Connection, _: &Metrics) -> RecycleResult<Failure> {
+        if connection.client.is_closed() { Err(RecycleError::message("closed")) } else { Ok(()) }
+    }
+}
+
+/// What a piece of work on a connection came to.
+pub(super) struct Outcome<T> {
+    pub result: Result<T>,
+    /// Whether its transaction is known to have ended.
+    pub rolled_back: bool,
+}
+
+pub(super) struct Pool {
+    connections: managed::Pool<Connector>,
+    cancellations: TaskTracker,
+}
+
+impl Pool {
+    pub fn new(target: Arc<Target>, size: usize, cancellations: TaskTracker) -> Self {
+        let builder = managed::Pool::builder(Connector(target)).max_size(size);
+        let connections = builder.build().expect("only a pool with timeouts can fail to build");
+        Self { connections, cancellations }
+    }
+
+    /// Runs `work`, which only reads and so may run twice: an idle connection can have died
+    /// unnoticed. Past `limit`, or if this future is dropped, the statement is stopped.
+    pub async fn run<'w, T>(
+        &self,
+        limit: Duration,
+        work: impl for<'c> Fn(&'c Lease<'w>) -> BoxFuture<'c, Outcome<T>>,
+    ) -> Result<T> {
+        let mut may_retry = true;
+        loop {
+            let mut lease = self.lease().await?;
+            let outcome = tokio::time::timeout(limit, work(&lease)).await.map_err(|_| errors::timed_out(limit))?;
+            let lost = outcome.result.as_ref().is_err_and(|failure| failure.code == Code::DatabaseUnavailable);
+            let stale = lost && lease.reused;
+            if outcome.rolled_back && !lease.meter.is_spent() {
+                lease.release();
+            }
+            if !(stale && std::mem::take(&mut may_retry)) {
+                return outcome.result;
+            }
+            self.connections.retain(|_, _| false);
+        }
+    }
+
+    async fn lease<'w>(&self) -> Result<Lease<'w>> {
+        let connection = self.connections.get().await.map_err(|error| match error {
+            PoolError::Backend(failure) => failure,
+            other => errors::unavailable(other.to_string()),
+        })?;
+        let reused = Object::metrics(&connection).recycled.is_some();
+        let cancellations = self.cancellations.clone();
+        Ok(Lease { connection: Some(connection), reused, cancellations, _work: std::marker::PhantomData })
+    }
+}
+
+/// A borrowed connection. Unless it is released, it is interrupted and closed: a cancellation
+/// can hit whatever runs next, so nothing may.
+pub(super) struct Lease<'w> {
+    connection: Option<Object<Connector>>,
+    reused: bool,
+    cancellations: TaskTracker,
+    /// Tells the compiler that what the work borrows outlives the lease.
+    _work: std::marker::PhantomData<&'w ()>,
+}
+
+impl Lease<'_> {
+    fn release(&mut self) {
+        self.meter.allow(usize::MAX);
+        self.connection = None;
+    }
+}
+
+impl Deref for Lease<'_> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        self.connection.as_ref().expect("a lease is released only after its last use")
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        if let Some(connection) = self.connection.take() {
+            // It keeps its place in the pool meanwhile, so the server never has more to do.
+            self.cancellations.spawn(async move {
+                connection.interrupt().await;
+                drop(Object::take(connection));
+            });
+        }
+    }
+}

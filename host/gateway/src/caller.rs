@@ -1,0 +1,58 @@
+//! Whom calls are for, and how that becomes an identity once the database can be asked.
+
+use std::sync::Arc;
+
+use rowgate_audit::Subject;
+use rowgate_db::Postgres;
+use rowgate_policy::{Actor, Claims, Grant, Grants, Identity, Policy, Result, Role, User};
+use tokio::sync::OnceCell;
+
+#[derive(Debug, Clone, Default)]
+pub enum Who {
+    /// Logged out, or on a plain database the login itself.
+    #[default]
+    Nobody,
+    User(User),
+    Claims(Claims),
+}
+
+#[derive(Debug, Default)]
+pub struct Caller {
+    who: Who,
+    db_role: Option<String>,
+    role: Role,
+    /// Looked up once: a session does not change hands because an email did.
+    identity: OnceCell<Identity>,
+}
+
+impl Caller {
+    pub fn new(who: Who, db_role: Option<String>, role: Role) -> Arc<Self> {
+        Arc::new(Self { who, db_role, role, identity: OnceCell::new() })
+    }
+
+    pub(crate) async fn actor(&self, policy: Arc<Policy>, db: &Postgres) -> Result<Actor> {
+        let identity = self.identity.get_or_try_init(async || {
+            let db_role = self.db_role.clone();
+            Result::<_>::Ok(match &self.who {
+                Who::Nobody => Identity::new(Claims::default(), db_role),
+                Who::Claims(claims) => Identity::new(claims.clone(), db_role),
+                Who::User(user) => Identity::of_account(db.account(user, policy.catalog()).await?, db_role),
+            })
+        });
+        let identity = identity.await?;
+        Actor::new(policy, identity)
+    }
+
+    /// What is left of a plugin's grants when it works for this caller.
+    pub(crate) fn narrow(&self, grants: Grants) -> Grants {
+        if self.role == Role::Reader { grants.without(Grant::Write) } else { grants }
+    }
+
+    pub(crate) fn subject(&self) -> Subject {
+        let user = match &self.who {
+            Who::User(user) => Some(user.to_string()),
+            Who::Nobody | Who::Claims(_) => None,
+        };
+        Subject { user, role: self.role, ..Subject::default() }
+    }
+}

@@ -1,0 +1,178 @@
+//! Lists and calls the tools of one connector.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rowgate_audit::{AuditLog, OpenEntry};
+use rowgate_db::{Postgres, Settings, UrlError};
+use rowgate_policy::name::{excerpt, nearest};
+use rowgate_policy::{Actor, Code, Failure, Grant, Result, Rules};
+use rowgate_sandbox::{LoadError, Sandbox};
+use serde_json::{Map, Value};
+
+use crate::database::Database;
+use crate::toolbox::Toolbox;
+use crate::{Caller, PluginSpec, Reply, Tool, UnknownTool, reply};
+
+/// One database, its rules and its plugins.
+pub struct Connector {
+    pub id: String,
+    pub database: Settings,
+    pub rules: Rules,
+    /// The operator's words about the database, for agents.
+    pub overview: Option<String>,
+    pub plugins: Vec<PluginSpec>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Url(#[from] UrlError),
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error("cannot list the tools of {plugin}: {failure}")]
+    List { plugin: String, failure: Failure },
+    #[error("{first} and {second} both have a tool named {tool}; load only one of them")]
+    Clash { tool: String, first: String, second: String },
+}
+
+pub struct Gateway {
+    id: String,
+    database: Arc<Database>,
+    toolboxes: Vec<Toolbox>,
+    audit: AuditLog,
+}
+
+impl Gateway {
+    /// Loads the plugins. The database need not be up.
+    pub async fn open(connector: Connector, sandbox: &Arc<Sandbox>, audit: AuditLog) -> Result<Self, StartError> {
+        let database = Database::new(Postgres::new(connector.database)?, connector.rules, connector.overview);
+        // The schema loads while the plugins do.
+        let early = Arc::clone(&database);
+        tokio::spawn(async move { early.policy().await });
+        let mut toolboxes = Vec::new();
+        for spec in connector.plugins {
+            toolboxes.push(Toolbox::load(sandbox, spec, &database).await?);
+        }
+        Ok(Self { id: connector.id, database, toolboxes, audit })
+    }
+
+    /// Runs each plugin's listing once, so that a broken plugin or a clash of names stops the
+    /// start. A list that needs the database is left for later while that is down.
+    pub async fn verify_plugins(&self, caller: &Arc<Caller>) -> Result<(), StartError> {
+        let mut owners = HashMap::new();
+        for toolbox in &self.toolboxes {
+            let plugin = toolbox.plugin.name().to_owned();
+            let tools = match self.offered(toolbox, caller).await {
+                Err(failure) if failure.code == Code::DatabaseUnavailable => continue,
+                tools => tools.map_err(|failure| StartError::List { plugin: plugin.clone(), failure })?,
+            };
+            for tool in tools {
+                if let Some(first) = owners.insert(tool.name.clone(), plugin.clone()) {
+                    return Err(StartError::Clash { tool: tool.name, first, second: plugin });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whom the caller acts as. Fails while the database is down, or has no such user or role.
+    pub async fn actor(&self, caller: &Caller) -> Result<Actor> {
+        caller.actor(self.database.policy().await?, &self.database.driver).await
+    }
+
+    /// The tools that this caller can call, in a fixed order.
+    pub async fn tools(&self, caller: &Arc<Caller>) -> Vec<Tool> {
+        let mut tools = Vec::<Tool>::new();
+        for toolbox in &self.toolboxes {
+            match self.offered(toolbox, caller).await {
+                Ok(mut more) => {
+                    // A name that came to clash after the start stays with the first plugin.
+                    more.retain(|tool| tools.iter().all(|earlier| earlier.name != tool.name));
+                    tools.append(&mut more);
+                }
+                Err(failure) => {
+                    tracing::warn!("leaving out the tools of {}: {:?}", toolbox.plugin.name(), failure.reason)
+                }
+            }
+        }
+        tools
+    }
+
+    /// Runs one tool call. It is audited however it ends, even if this future is dropped, which
+    /// also stops the plugin and its statement.
+    pub async fn call(
+        &self,
+        caller: &Arc<Caller>,
+        tool: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<Reply, UnknownTool> {
+        let mut entry = self.audit.open(&self.id, caller.subject(), tool);
+        let outcome = match self.find(caller, tool).await {
+            Ok(Some((toolbox, tool))) => self.run(toolbox, &tool, caller, arguments, &mut entry).await,
+            Err(failure) => Err(failure),
+            Ok(None) => {
+                entry.close(Some(&Failure::new(Code::InvalidArguments, "unknown tool")));
+                return Err(self.unknown(caller, tool).await);
+            }
+        };
+        Ok(Reply { entry: entry.close(outcome.as_ref().err()), outcome })
+    }
+
+    /// Waits, briefly, for the statements of dropped calls to stop on the server.
+    pub async fn close(&self) {
+        self.database.driver.close().await;
+    }
+
+    async fn run(
+        &self,
+        toolbox: &Toolbox,
+        tool: &Tool,
+        caller: &Arc<Caller>,
+        arguments: Map<String, Value>,
+        entry: &mut OpenEntry<'_>,
+    ) -> Result<String> {
+        let plugin = &toolbox.plugin;
+        entry.served_by(plugin.name(), plugin.digest().to_string());
+        let grants = caller.narrow(toolbox.spec.grants);
+        let grants = if tool.is_read_only() { grants.without(Grant::Write) } else { grants };
+        let scope = toolbox.scope(&self.database, caller, grants, entry.recorder());
+        let result = plugin.call_tool(&tool.name, &Value::Object(arguments).to_string(), scope).await?;
+        reply::text_of(result, plugin.name())
+    }
+
+    /// A plugin that cannot list its tools may be the one that has this one, so its failure is
+    /// the answer where no other has it.
+    async fn find(&self, caller: &Arc<Caller>, name: &str) -> Result<Option<(&Toolbox, Tool)>> {
+        let mut outcome = Ok(None);
+        for toolbox in &self.toolboxes {
+            let grants = caller.narrow(toolbox.spec.grants);
+            match toolbox.tools(&self.database, caller).await {
+                Ok(tools) => {
+                    if let Some(tool) = tools.iter().find(|tool| tool.name == name && grants.covers(tool.needs)) {
+                        return Ok(Some((toolbox, tool.clone())));
+                    }
+                }
+                Err(failure) => outcome = Err(failure),
+            }
+        }
+        outcome
+    }
+
+    async fn offered(&self, toolbox: &Toolbox, caller: &Arc<Caller>) -> Result<Vec<Tool>> {
+        let grants = caller.narrow(toolbox.spec.grants);
+        let tools = toolbox.tools(&self.database, caller).await?;
+        Ok(tools.iter().filter(|tool| grants.covers(tool.needs)).cloned().collect())
+    }
+
+    async fn unknown(&self, caller: &Arc<Caller>, name: &str) -> UnknownTool {
+        let tools = self.tools(caller).await;
+        let names = || tools.iter().map(|tool| tool.name.as_str());
+        let advice = match nearest(name, names()) {
+            Some(near) => format!("Did you mean {near}?"),
+            None if tools.is_empty() => "No plugin has a tool whose needs its grants meet.".to_owned(),
+            None => format!("The tools are: {}.", excerpt(&names().collect::<Vec<_>>().join(", "), 1_000)),
+        };
+        UnknownTool { name: excerpt(name, 80), advice }
+    }
+}

@@ -1,0 +1,20 @@
+//! The one path from a tool call to the database.
+//!
+//! [`Gateway::call`] opens an audit entry, finds the tool, and runs its plugin in the sandbox.
+//! Whatever the plugin asks of the host arrives in a scope, which checks the grant, has the
+//! policy approve it, and only then hands it to the driver.
+
+mod budget;
+mod caller;
+mod database;
+mod gateway;
+mod reply;
+mod scope;
+mod tool;
+mod toolbox;
+
+pub use caller::{Caller, Who};
+pub use gateway::{Connector, Gateway, StartError};
+pub use reply::{Reply, UnknownTool};
+pub use tool::Tool;
+pub use toolbox::PluginSpec;

@@ -1,0 +1,86 @@
+//! A tool whose declaration has been checked. One bad name or schema can cost a client all of a
+//! server's tools, so none is passed on.
+
+use std::sync::Arc;
+
+use rowgate_policy::name::excerpt;
+use rowgate_policy::{Grant, Grants};
+use rowgate_sandbox::ToolDeclaration;
+use serde_json::{Map, Value};
+
+const MAX_NAME_CHARS: usize = 64;
+const MAX_DECLARATION_BYTES: usize = 64 << 10;
+const JSON_TYPES: &[&str] = &["array", "boolean", "integer", "null", "number", "object", "string"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tool {
+    /// As the agent sees it.
+    pub name: String,
+    pub description: String,
+    pub input_schema: Arc<Map<String, Value>>,
+    pub needs: Grants,
+    destructive: bool,
+}
+
+impl Tool {
+    /// The error completes "The plugin …".
+    pub(crate) fn check(declared: ToolDeclaration) -> Result<Self, String> {
+        let ToolDeclaration { name, description, input_schema, needs, destructive } = declared;
+        let invalid = |problem: &str| format!("declares the tool {:?} {problem}", excerpt(&name, 80));
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+        if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.bytes().all(plain) {
+            return Err(invalid("with an invalid name. A name is 1 to 64 ASCII letters, digits, _ and -"));
+        }
+        if description.len() + input_schema.len() > MAX_DECLARATION_BYTES {
+            return Err(invalid("with more than 64 KiB of description and schema"));
+        }
+        let input_schema =
+            object_schema(&input_schema).map_err(|why| invalid(&format!("with an invalid input schema: {why}")))?;
+        let needs = needs.iter().map(|grant| excerpt(grant, 40).parse()).collect::<Result<_, String>>();
+        let needs = needs.map_err(|why| invalid(&format!("with an invalid need: {why}")))?;
+        Ok(Self { name, description, input_schema: Arc::new(input_schema), needs, destructive })
+    }
+
+    /// The host holds a tool to this: one that did not declare `write` runs without it.
+    pub fn is_read_only(&self) -> bool {
+        !self.needs.contains(Grant::Write)
+    }
+
+    pub fn is_destructive(&self) -> bool {
+        self.destructive && !self.is_read_only()
+    }
+}
+
+fn object_schema(json: &str) -> Result<Map<String, Value>, String> {
+    let schema: Value = serde_json::from_str(json).map_err(|error| format!("it is not JSON ({error})"))?;
+    check_schema(&schema)?;
+    match schema {
+        Value::Object(schema) if schema.get("type").is_some_and(|ty| ty == "object") => Ok(schema),
+        _ => Err(r#"it must have "type": "object""#.to_owned()),
+    }
+}
+
+/// Checks the form of the keywords that clients depend on.
+fn check_schema(schema: &Value) -> Result<(), String> {
+    let Value::Object(keywords) = schema else {
+        return if schema.is_boolean() { Ok(()) } else { Err("a schema must be an object".to_owned()) };
+    };
+    let is_type = |ty: &Value| ty.as_str().is_some_and(|ty| JSON_TYPES.contains(&ty));
+    keywords.iter().try_for_each(|(keyword, value)| match (keyword.as_str(), value) {
+        ("properties" | "$defs", Value::Object(schemas)) => schemas.values().try_for_each(check_schema),
+        ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(schemas)) => {
+            schemas.iter().try_for_each(check_schema)
+        }
+        ("items" | "additionalProperties" | "not", schema) => check_schema(schema),
+        ("type", Value::Array(types)) if types.iter().all(is_type) => Ok(()),
+        ("type", ty) if is_type(ty) => Ok(()),
+        ("required", Value::Array(names)) if names.iter().all(Value::is_string) => Ok(()),
+        ("enum", Value::Array(_)) | ("description" | "title", Value::String(_)) => Ok(()),
+        (
+            "properties" | "$defs" | "anyOf" | "oneOf" | "allOf" | "prefixItems" | "type" | "required" | "enum"
+            | "description" | "title",
+            _,
+        ) => Err(format!("`{keyword}` cannot be {}", excerpt(&value.to_string(), 60))),
+        _ => Ok(()),
+    })
+}

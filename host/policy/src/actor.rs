@@ -1,0 +1,225 @@
+//! An identity under a policy: which database role it takes, and what that role can reach.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::catalog::{Catalog, DbRole, Object, Relation, RelationKind};
+use crate::name::{Name, excerpt, nearest, quote_if_needed, split_identifiers};
+use crate::{Claims, Code, Failure, Identity, Policy, Result};
+
+/// Reads every table and obeys row-level security: where an over-powered login steps down to.
+const READ_ALL: &str = "pg_read_all_data";
+
+/// What follows from being one database role.
+#[derive(Debug)]
+pub(crate) struct Standing {
+    role: String,
+    /// Itself, `public`, and every role whose rights it has.
+    rights_of: HashSet<String>,
+    schemas: HashSet<String>,
+    search_path: Vec<String>,
+    /// Why no statement may run as this role.
+    unfit: Option<Failure>,
+}
+
+impl Standing {
+    pub(crate) fn of(role: &DbRole, catalog: &Catalog) -> Self {
+        let mut rights_of = HashSet::from(["public".to_owned()]);
+        let mut pending = vec![role];
+        while let Some(role) = pending.pop() {
+            if rights_of.insert(role.name.clone()) {
+                pending.extend(role.inherits.iter().filter_map(|name| catalog.role(name)));
+            }
+        }
+        let schemas = catalog
+            .schemas
+            .iter()
+            .filter(|schema| rights_of.contains(READ_ALL) || schema.users.iter().any(|user| rights_of.contains(user)))
+            .map(|schema| schema.name.clone())
+            .collect();
+        let unfit = unfitness(role, &rights_of, catalog);
+        let mut standing = Self { role: role.name.clone(), rights_of, schemas, search_path: Vec::new(), unfit };
+        let extensions = if catalog.is_supabase() { ", extensions" } else { "" };
+        standing.search_path = standing.expand_path(&format!("{}{extensions}", catalog.search_path));
+        standing
+    }
+
+    /// The schemas that the server searches under this `search_path`, in order.
+    pub(crate) fn expand_path(&self, setting: &str) -> Vec<String> {
+        let mut path = Vec::new();
+        for schema in split_identifiers(setting, ',') {
+            let schema = if schema == "$user" { self.role.clone() } else { schema };
+            if self.schemas.contains(&schema) && !path.contains(&schema) {
+                path.push(schema);
+            }
+        }
+        if !path.iter().any(|schema| schema == "pg_catalog") {
+            path.insert(0, "pg_catalog".to_owned());
+        }
+        path
+    }
+}
+
+fn unfitness(role: &DbRole, rights_of: &HashSet<String>, catalog: &Catalog) -> Option<Failure> {
+    let (name, login) = (quote_if_needed(&role.name), quote_if_needed(&catalog.login));
+    let other_role = if role.name == catalog.login {
+        format!("name a role that obeys it with --db-role, or run: grant {READ_ALL} to {login};")
+    } else {
+        "name a role that obeys it with --db-role.".to_owned()
+    };
+    let owned = |table: &&Relation| table.rls && !table.rls_forced && rights_of.contains(&table.owner);
+    let (reason, hint) = if role.bypasses_rls {
+        (format!("The database role {name} bypasses row-level security."), format!("The operator can {other_role}"))
+    } else if let Some(table) = catalog.relations.iter().find(owned) {
+        let table = table.full_name();
+        (
+            format!("The database role {name} owns {table}, so it bypasses that table's row-level security."),
+            format!("The operator can run `alter table {table} force row level security;`, or {other_role}"),
+        )
+    } else if !role.assumable {
+        (format!("The login {login} may not act as {name}."), format!("The operator can run: grant {name} to {login};"))
+    } else {
+        return None;
+    };
+    Some(Failure::blocked(Code::PermissionDenied, reason, hint))
+}
+
+/// One caller's view of a database.
+#[derive(Debug, Clone)]
+pub struct Actor {
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) standing: Arc<Standing>,
+    claims: Arc<Claims>,
+}
+
+impl Actor {
+    pub fn new(policy: Arc<Policy>, identity: &Identity) -> Result<Self> {
+        let catalog = &policy.catalog;
+        let standing_of = |name: &str| match catalog.role(name) {
+            Some(role) => Ok(policy.standing(role)),
+            None => Err(Failure::blocked(
+                Code::PermissionDenied,
+                format!("The database has no role {}.", quote_if_needed(name)),
+                "The operator can create it, or name the role that the RLS policies are for with --db-role.",
+            )),
+        };
+        let standing = match identity.db_role.as_deref().or(identity.claims.text("role")) {
+            Some(name) => standing_of(name)?,
+            None if catalog.is_supabase() && identity.claims.is_empty() => standing_of("anon")?,
+            None if catalog.is_supabase() => standing_of("authenticated")?,
+            None => {
+                let login = standing_of(&catalog.login)?;
+                let stepped_down = login.unfit.as_ref().and_then(|_| standing_of(READ_ALL).ok());
+                stepped_down.filter(|standing| standing.unfit.is_none()).unwrap_or(login)
+            }
+        };
+        let claims = Arc::new(identity.claims.clone().or_role(&standing.role));
+        Ok(Self { policy, standing, claims })
+    }
+
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.policy
+    }
+
+    pub fn db_role(&self) -> &str {
+        &self.standing.role
+    }
+
+    pub fn claims(&self) -> &Claims {
+        &self.claims
+    }
+
+    /// The path by which the gate resolves names. A driver sets it, so that the server agrees.
+    pub fn search_path(&self) -> &[String] {
+        &self.standing.search_path
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.policy.rules.timeout()
+    }
+
+    /// Fails where this role would bypass row-level security, or the login cannot become it.
+    pub fn ensure_fit(&self) -> Result<()> {
+        self.standing.unfit.clone().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn has_rights_of(&self, role: &str) -> bool {
+        self.standing.rights_of.contains(role)
+    }
+
+    /// Whether the database grants any of the relation's columns to this role.
+    pub(crate) fn may_select(&self, relation: &Relation) -> bool {
+        self.has_rights_of(READ_ALL)
+            || relation.privileges.iter().any(|grant| grant.privilege == "SELECT" && self.has_rights_of(&grant.role))
+    }
+
+    pub(crate) fn sees(&self, relation: &Relation) -> bool {
+        relation.kind != RelationKind::Sequence
+            && !self.policy.hides(relation)
+            && self.standing.schemas.contains(&relation.schema)
+    }
+
+    pub(crate) fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
+        self.policy.catalog.relations.iter().filter(|relation| self.sees(relation))
+    }
+
+    /// The shortest name by which a statement reaches `relation`.
+    pub(crate) fn name_for(&self, relation: &Relation) -> Name {
+        let bare = Name::bare(&relation.name);
+        let found = self.policy.catalog.relations.resolve(&bare, self.search_path());
+        if found.is_some_and(|found| found.id == relation.id) { bare } else { relation.full_name() }
+    }
+
+    /// The table that a person means by `text`.
+    pub(crate) fn table(&self, text: &str) -> Result<&Relation> {
+        let relations = &self.policy.catalog.relations;
+        let readings = Name::readings(&excerpt(text, 300));
+        for name in &readings {
+            let found: Vec<_> = match relations.resolve(name, self.search_path()) {
+                Some(relation) if self.policy.hides(relation) => return Err(hidden(relation, name)),
+                Some(relation) => vec![relation],
+                None if name.schema.is_none() => relations.named(&name.name).collect(),
+                None => Vec::new(),
+            };
+            match found.into_iter().filter(|relation| self.sees(relation)).collect::<Vec<_>>().as_slice() {
+                [] => {}
+                [relation] => return Ok(relation),
+                several => {
+                    let names: Vec<_> = several.iter().take(10).map(|r| r.full_name().to_string()).collect();
+                    let failure = Failure::new(Code::InvalidArguments, format!("Several schemas have a table {name}."));
+                    return Err(failure.with_hint(format!("Name one of: {}.", names.join(", "))));
+                }
+            }
+        }
+        let bare = readings.last().map_or(text, |name| &name.name);
+        let failure = Failure::new(Code::InvalidArguments, format!("There is no table `{}`.", excerpt(text, 130)));
+        Err(failure.with_hint(self.table_hint(bare)))
+    }
+
+    /// What to try after naming a table that does not exist.
+    pub(crate) fn table_hint(&self, typed: &str) -> String {
+        let near = nearest(typed, self.visible_relations().map(|relation| relation.name.as_str()));
+        match near.and_then(|near| self.visible_relations().find(|relation| relation.name == near)) {
+            Some(relation) => format!("Did you mean {}? list_tables shows them all.", self.name_for(relation)),
+            None => "list_tables shows the tables that exist.".to_owned(),
+        }
+    }
+}
+
+/// The refusal for a hidden relation, which repeats only the name that was `typed`.
+pub(crate) fn hidden(relation: &Relation, typed: &Name) -> Failure {
+    if relation.system {
+        Failure::blocked(
+            Code::TableDenied,
+            format!("{typed} is a system catalog, which shows facts from outside this user's rows."),
+            "Use list_tables, describe_table or get_policies. The operator can open it with an entry under `policy.tables`.",
+        )
+    } else {
+        Failure::blocked(
+            Code::TableDenied,
+            format!("{typed} is not available under the operator's policy."),
+            "list_tables shows the tables that are.",
+        )
+    }
+}

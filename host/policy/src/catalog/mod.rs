@@ -1,0 +1,188 @@
+//! A database's schema at one moment, and name resolution over it.
+
+mod relation;
+mod role;
+mod routine;
+mod types;
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Deserialize;
+
+pub use relation::{Attribute, Clause, ForeignKey, Privilege, Relation, RelationKind, RowPolicy};
+pub use role::{DbRole, Schema};
+pub use routine::{Body, Operator, Origin, Routine};
+pub use types::{Cast, Type, TypeKind};
+
+use crate::name::Name;
+
+/// The database's own identifier for an object.
+pub type Id = u32;
+
+/// What a driver reads from the database.
+#[derive(Debug, Deserialize)]
+pub struct Snapshot {
+    pub version: String,
+    pub login: String,
+    /// The login's `search_path` setting, as written.
+    pub search_path: String,
+    pub schemas: Vec<Schema>,
+    pub roles: Vec<DbRole>,
+    pub relations: Vec<Relation>,
+    pub routines: Vec<Routine>,
+    pub operators: Vec<Operator>,
+    pub types: Vec<Type>,
+    /// Only those that were added to the database.
+    pub casts: Vec<Cast>,
+}
+
+/// An object that lives in a schema.
+pub trait Object {
+    fn id(&self) -> Id;
+    fn schema(&self) -> &str;
+    fn name(&self) -> &str;
+
+    fn full_name(&self) -> Name {
+        Name::qualified(self.schema(), self.name())
+    }
+}
+
+macro_rules! objects {
+    ($($kind:ty),*) => {$(
+        impl Object for $kind {
+            fn id(&self) -> Id {
+                self.id
+            }
+            fn schema(&self) -> &str {
+                &self.schema
+            }
+            fn name(&self) -> &str {
+                &self.name
+            }
+        }
+    )*};
+}
+objects!(Relation, Routine, Operator, Type);
+
+/// The objects of one kind, by id and by name.
+#[derive(Debug)]
+pub struct Index<T> {
+    objects: Vec<T>,
+    by_id: HashMap<Id, usize>,
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl<T: Object> Index<T> {
+    fn new(objects: Vec<T>) -> Self {
+        let by_id = objects.iter().enumerate().map(|(at, object)| (object.id(), at)).collect();
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for (at, object) in objects.iter().enumerate() {
+            by_name.entry(object.name().to_owned()).or_default().push(at);
+        }
+        Self { objects, by_id, by_name }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.objects.iter()
+    }
+
+    pub fn get(&self, id: Id) -> Option<&T> {
+        self.by_id.get(&id).map(|&at| &self.objects[at])
+    }
+
+    /// The objects of that name in any schema.
+    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        self.by_name.get(name).into_iter().flatten().map(|&at| &self.objects[at])
+    }
+
+    /// Every object that `name` can mean, in the order of `path`.
+    pub fn candidates(&self, name: &Name, path: &[String]) -> Vec<&T> {
+        let schemas = name.schema.as_ref().map_or(path, std::slice::from_ref);
+        let within = |schema| self.named(&name.name).filter(move |object| object.schema() == schema);
+        schemas.iter().map(String::as_str).flat_map(within).collect()
+    }
+
+    /// The object that the server would pick.
+    pub fn resolve(&self, name: &Name, path: &[String]) -> Option<&T> {
+        self.candidates(name, path).into_iter().next()
+    }
+}
+
+#[derive(Debug)]
+pub struct Catalog {
+    pub version: String,
+    pub login: String,
+    pub search_path: String,
+    pub relations: Index<Relation>,
+    pub routines: Index<Routine>,
+    pub operators: Index<Operator>,
+    pub types: Index<Type>,
+    pub casts: Vec<Cast>,
+    pub schemas: Vec<Schema>,
+    roles: HashMap<String, DbRole>,
+    children: HashMap<Id, Vec<Id>>,
+}
+
+impl From<Snapshot> for Catalog {
+    fn from(mut snapshot: Snapshot) -> Self {
+        snapshot.relations.sort_by(|a, b| (&a.schema, &a.name).cmp(&(&b.schema, &b.name)));
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for relation in &snapshot.relations {
+            for parent in &relation.parents {
+                children.entry(*parent).or_default().push(relation.id);
+            }
+        }
+        Self {
+            version: snapshot.version,
+            login: snapshot.login,
+            search_path: snapshot.search_path,
+            relations: Index::new(snapshot.relations),
+            routines: Index::new(snapshot.routines),
+            operators: Index::new(snapshot.operators),
+            types: Index::new(snapshot.types),
+            casts: snapshot.casts,
+            schemas: snapshot.schemas,
+            roles: snapshot.roles.into_iter().map(|role| (role.name.clone(), role)).collect(),
+            children,
+        }
+    }
+}
+
+impl Catalog {
+    pub fn role(&self, name: &str) -> Option<&DbRole> {
+        self.roles.get(name)
+    }
+
+    /// Whether the database has `auth.uid()` and Supabase's roles.
+    pub fn is_supabase(&self) -> bool {
+        self.role("anon").is_some()
+            && self.role("authenticated").is_some()
+            && self.routines.named("uid").any(|routine| routine.schema == "auth")
+    }
+
+    /// The tables that `relation` is a partition or a child of, at any distance.
+    pub fn ancestors<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Relation> {
+        self.kin(relation, |relation| &relation.parents)
+    }
+
+    /// The partitions and children of `relation`, at any distance.
+    pub fn descendants<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Relation> {
+        self.kin(relation, |relation| self.children.get(&relation.id).map_or(&[], Vec::as_slice))
+    }
+
+    fn kin<'a>(&'a self, from: &'a Relation, next: impl Fn(&'a Relation) -> &'a [Id]) -> Vec<&'a Relation> {
+        let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), next(from).to_vec());
+        while let Some(id) = pending.pop() {
+            if let Some(relation) = self.relations.get(id).filter(|_| seen.insert(id)) {
+                pending.extend(next(relation));
+                found.push(relation);
+            }
+        }
+        found
+    }
+
+    /// The type that holds the values of `id`: itself, unless it is a domain.
+    pub fn base_type(&self, id: Id) -> Option<&Type> {
+        std::iter::successors(self.types.get(id), |ty| self.types.get(ty.base?)).last()
+    }
+}

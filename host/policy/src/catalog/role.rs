@@ -1,0 +1,23 @@
+//! Database roles, and the schemas that they may use.
+
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+pub struct DbRole {
+    pub name: String,
+    /// A superuser, or a role with BYPASSRLS.
+    pub bypasses_rls: bool,
+    /// Whether the login can switch to it.
+    pub assumable: bool,
+    /// The roles whose rights it has directly, without switching.
+    #[serde(default)]
+    pub inherits: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Schema {
+    pub name: String,
+    /// The roles that have USAGE; `public` stands for all.
+    #[serde(default)]
+    pub users: Vec<String>,
+}

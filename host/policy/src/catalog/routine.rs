@@ -1,0 +1,94 @@
+//! Functions, aggregates and operators.
+
+use serde::Deserialize;
+
+use super::Id;
+use crate::gate::Definition;
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Builtin,
+    Extension(String),
+    Application,
+}
+
+/// What runs when a routine is called.
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    /// SQL whose names resolve at each call.
+    Sql(Definition),
+    /// SQL whose names were bound when it was created (`BEGIN ATOMIC`, `RETURN`).
+    BoundSql(Definition),
+    /// The whole `CREATE FUNCTION` statement, which the parser needs, and the body alone.
+    Plpgsql { statement: Definition, source: String },
+    /// The routines that an aggregate is made of.
+    Aggregate(Vec<Id>),
+    /// Native code, or a language that the gate cannot read.
+    #[default]
+    Opaque,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Routine {
+    pub id: Id,
+    pub schema: String,
+    pub name: String,
+    pub origin: Origin,
+    pub immutable: bool,
+    pub min_args: usize,
+    /// Absent for a variadic routine.
+    pub max_args: Option<usize>,
+    /// Whether its first argument can be a whole row, so that `t.name` may be a call.
+    pub takes_row: bool,
+    #[serde(default)]
+    pub security_definer: bool,
+    /// The argument list as declared.
+    #[serde(default)]
+    pub arguments: String,
+    #[serde(default)]
+    pub argument_names: Vec<String>,
+    /// The types of its arguments and results.
+    #[serde(default)]
+    pub types: Vec<Id>,
+    /// The default values of its arguments, as a list of expressions.
+    pub defaults: Option<Definition>,
+    /// Its `SET` clauses, each as `name=value`.
+    #[serde(default)]
+    pub settings: Vec<String>,
+    #[serde(default)]
+    pub body: Body,
+}
+
+impl Routine {
+    pub fn accepts(&self, arguments: usize) -> bool {
+        self.min_args <= arguments && self.max_args.is_none_or(|max| arguments <= max)
+    }
+
+    /// Its `SET` clauses, as names and values.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.settings.iter().map(|setting| setting.split_once('=').unwrap_or((setting, "")))
+    }
+
+    /// The body as its author wrote it.
+    pub fn source(&self) -> Option<&str> {
+        match &self.body {
+            Body::Sql(body) | Body::BoundSql(body) => Some(body.text().trim()),
+            Body::Plpgsql { source, .. } => Some(source.trim()),
+            Body::Aggregate(_) | Body::Opaque => None,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Operator {
+    pub id: Id,
+    pub schema: String,
+    pub name: String,
+    /// Absent for a built-in operator: each of those is harmless.
+    pub routine: Option<Id>,
+    /// One type for a prefix operator, two for the rest; empty for a built-in one.
+    #[serde(default)]
+    pub operands: Vec<Id>,
+}

@@ -1,0 +1,73 @@
+//! Describes who may read a table: its policies, its grants, and the functions behind them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::compact;
+use crate::catalog::{Object, Relation, Routine, RowPolicy};
+use crate::{Actor, Result};
+
+impl Actor {
+    pub fn describe_access(&self, names: &[String]) -> Result<Value> {
+        let mut seen = HashSet::new();
+        let mut tables = names.iter().map(|name| self.table(name)).collect::<Result<Vec<_>>>()?;
+        tables.retain(|table| seen.insert(table.id));
+        let functions = self.functions_behind(&tables).into_iter().map(|routine| {
+            compact(json!({
+                "name": self.policy.shown(&routine.full_name().to_string()),
+                "arguments": self.policy.shown(&routine.arguments),
+                "security_definer": routine.security_definer,
+                "body": self.screened(routine.source()),
+            }))
+        });
+        Ok(json!({
+            "tables": tables.iter().map(|table| self.access(table)).collect::<Value>(),
+            "functions": functions.collect::<Value>(),
+        }))
+    }
+
+    fn access(&self, table: &Relation) -> Value {
+        let mut grants = BTreeMap::<_, Vec<_>>::new();
+        for grant in &table.privileges {
+            let columns = grant.column.as_ref().map(|column| format!(" ({column})")).unwrap_or_default();
+            grants.entry(&grant.role).or_default().push(format!("{}{columns}", grant.privilege));
+        }
+        json!({
+            "table": self.name_for(table).to_string(),
+            "rls": table.rls,
+            "forced": table.rls_forced,
+            "policies": table.policies.iter().map(|policy| self.row_policy(table, policy)).collect::<Value>(),
+            "grants": grants,
+        })
+    }
+
+    pub(super) fn applies(&self, table: &Relation, policy: &RowPolicy) -> bool {
+        table.rls && policy.roles.iter().any(|role| self.has_rights_of(role))
+    }
+
+    pub(super) fn row_policy(&self, table: &Relation, policy: &RowPolicy) -> Value {
+        compact(json!({
+            "name": self.policy.shown(&policy.name),
+            "command": policy.command,
+            "permissive": policy.permissive,
+            "roles": policy.roles,
+            "applies": self.applies(table, policy),
+            "using": self.screened(policy.using.as_deref()),
+            "with_check": self.screened(policy.with_check.as_deref()),
+        }))
+    }
+
+    /// The functions that the policies of these tables call, directly or through each other.
+    fn functions_behind(&self, tables: &[&Relation]) -> Vec<&Routine> {
+        let called = tables.iter().flat_map(|table| &table.policies).flat_map(|policy| &policy.routines);
+        let mut pending: Vec<_> = called.filter_map(|id| self.policy.catalog.routines.get(*id)).collect();
+        let mut found = BTreeMap::new();
+        while let Some(routine) = pending.pop() {
+            if found.insert((&routine.schema, &routine.name, routine.id), routine).is_none() {
+                pending.extend(self.callees(routine));
+            }
+        }
+        found.into_values().collect()
+    }
+}

@@ -1,0 +1,159 @@
+//! Judges functions. The gate knows no types, so a name passes only if all it can mean passes.
+
+use std::rc::Rc;
+
+use super::allowlist;
+use super::definition::not_a_read;
+use super::review::{Place, Refusal, Review, Verdict, Visit};
+use super::uses::{Call, Field, Uses};
+use crate::catalog::{Body, Id, Object, Origin, Routine};
+use crate::name::{Name, nearest};
+use crate::{Actor, Code, Failure};
+
+impl<'a> Review<'a> {
+    pub(super) fn call(&mut self, call: &Call, place: &Place) -> Verdict {
+        let path = place.path();
+        let overloads = self.catalog.routines.candidates(&call.name, &path);
+        let mut known = call.arity.is_none();
+        for routine in overloads.iter().filter(|routine| call.arity.is_none_or(|arity| routine.accepts(arity))) {
+            known = true;
+            if !(place.stored && reads_own_claims(routine, call)) {
+                self.routine(routine, place)?;
+            }
+        }
+        // `name(x)` is also a cast.
+        if let Some(ty) = self.catalog.types.resolve(&call.name, &path).filter(|_| call.arity.is_none_or(|n| n == 1)) {
+            known = true;
+            self.cast_to(ty, place)?;
+        }
+        if known {
+            return Ok(());
+        }
+        let arity = call.arity.unwrap_or_default();
+        let reason = format!("function {} with {arity} argument(s) does not exist", call.name);
+        let builtin = self.catalog.routines.iter().filter(|routine| allowlist::is_harmless(routine));
+        let hint = match nearest(&call.name.name, builtin.map(Object::name)) {
+            _ if !overloads.is_empty() => "It takes a different number of arguments.".to_owned(),
+            Some(near) => format!("The dialect is PostgreSQL; the nearest name there is {near}."),
+            None => {
+                "The dialect is PostgreSQL. A function outside the search path needs its schema in front.".to_owned()
+            }
+        };
+        Err(Refusal::unknown("42883", reason, hint))
+    }
+
+    /// `x.f` is `f(x)` where `x` has no column `f`. A table's or a subquery's `x` is a row, so
+    /// that a column may share its name with any function that takes no row.
+    pub(super) fn field(&mut self, field: &Field, uses: &Uses, variables: &[String], place: &Place) -> Verdict {
+        let any_value = field.qualifier.as_ref().is_none_or(|x| uses.may_be_function(x) || variables.contains(x));
+        let (name, path) = (Name::bare(&field.name), place.path());
+        let routines = self.catalog.routines.candidates(&name, &path);
+        let mut routines =
+            routines.into_iter().filter(|routine| routine.accepts(1) && (any_value || routine.takes_row));
+        let cast = self.catalog.types.resolve(&name, &path).filter(|ty| any_value && ty.relation.is_none());
+        let verdict = routines.try_for_each(|routine| self.routine(routine, place));
+        verdict.and_then(|()| cast.map_or(Ok(()), |ty| self.cast_to(ty, place))).map_err(|mut refusal| {
+            let hint = refusal.failure.hint.take().unwrap_or_default();
+            refusal.failure.hint = Some(format!("If {name} is a column, write it with nothing in front. {hint}"));
+            refusal
+        })
+    }
+
+    pub(super) fn routine_by_id(&mut self, id: Id, place: &Place) -> Verdict {
+        match self.catalog.routines.get(id) {
+            Some(routine) => self.routine(routine, place),
+            None => Err(not_a_read("It calls a function that the catalog lacks.").into()),
+        }
+    }
+
+    fn routine(&mut self, routine: &'a Routine, place: &Place) -> Verdict {
+        let builtin = routine.origin == Origin::Builtin;
+        let passes = if builtin && allowlist::is_name_lookup(&routine.name) {
+            !self.policy.has_secrets()
+        } else {
+            allowlist::is_harmless(routine)
+        };
+        if passes || self.policy.lists(routine) {
+            self.types.note_call(routine);
+            return Ok(());
+        }
+        if !self.first(Visit::Routine(routine.id), place) {
+            return Ok(());
+        }
+        let name = if builtin { Name::bare(&routine.name) } else { routine.full_name() };
+        let (cause, instead) = match routine.name.as_str() {
+            "set_config" if builtin => {
+                let hint = "The host fixes the user, the role and the settings. Query as the current user.";
+                return Err(Failure::blocked(
+                    Code::FunctionDenied,
+                    "The function set_config could change who this query runs as.",
+                    hint,
+                )
+                .into());
+            }
+            "current_setting" if builtin => {
+                ("Settings can hold secrets.".to_owned(), "For the caller's claims, use auth.uid() or auth.jwt().")
+            }
+            _ if builtin => ("It can have effects, or read more than this user's rows.".to_owned(), "Leave it out."),
+            _ => match self.body(routine, place) {
+                Ok(()) => return Ok(()),
+                Err(inner) => (self.cause(&inner), "Query the tables directly."),
+            },
+        };
+        let hint = format!(
+            "{instead} If it is safe, the operator can add \"{}.{}\" to `policy.functions`.",
+            routine.schema, routine.name
+        );
+        Err(Failure::blocked(Code::FunctionDenied, format!("The function {name} is refused. {cause}"), hint).into())
+    }
+
+    /// An application's function passes if it runs as the caller and all that it does would pass.
+    fn body(&mut self, routine: &'a Routine, place: &Place) -> Verdict {
+        if routine.security_definer {
+            return Err(not_a_read("It runs with its owner's rights (SECURITY DEFINER).").into());
+        }
+        if let Some((setting, _)) = routine.settings().find(|(name, _)| !allowlist::is_harmless_setting(name)) {
+            return Err(not_a_read(&format!("It sets {setting}.")).into());
+        }
+        let mut inside = place.called();
+        if let Some(defaults) = &routine.defaults {
+            self.uses(defaults.as_expressions()?, &[], &inside)?;
+        }
+        routine.types.iter().try_for_each(|id| self.value_of(*id, true, &inside))?;
+        if let Some(path) = own_path(self.actor, routine) {
+            inside.session_path = path;
+        }
+        let unbound = Place { bound: false, ..inside.clone() };
+        match &routine.body {
+            Body::Sql(body) => self.uses(body.as_queries()?, &routine.argument_names, &unbound),
+            Body::BoundSql(body) => self.uses(body.as_queries()?, &[], &inside),
+            Body::Plpgsql { statement, .. } => self.uses(statement.as_plpgsql()?, &[], &unbound),
+            Body::Aggregate(parts) => parts.iter().try_for_each(|id| self.routine_by_id(*id, &inside)),
+            Body::Opaque => Err(not_a_read("It is written in a language that the gate cannot read.").into()),
+        }
+    }
+}
+
+/// `current_setting('request.jwt.claims')` and its like, as in `auth.uid()`.
+fn reads_own_claims(routine: &Routine, call: &Call) -> bool {
+    routine.origin == Origin::Builtin
+        && routine.name == "current_setting"
+        && call.constant.as_ref().is_some_and(|setting| setting.starts_with("request.jwt.claim"))
+}
+
+fn own_path(actor: &Actor, routine: &Routine) -> Option<Rc<[String]>> {
+    let (_, path) = routine.settings().find(|(name, _)| *name == "search_path")?;
+    Some(actor.standing.expand_path(path).into())
+}
+
+pub(super) fn callees<'a>(actor: &'a Actor, routine: &Routine) -> Vec<&'a Routine> {
+    let uses = match &routine.body {
+        Body::Sql(body) | Body::BoundSql(body) => body.as_queries(),
+        Body::Plpgsql { statement, .. } => statement.as_plpgsql(),
+        Body::Aggregate(_) | Body::Opaque => return Vec::new(),
+    };
+    let path = own_path(actor, routine).unwrap_or_else(|| actor.search_path().into());
+    let calls = uses.into_iter().flat_map(|uses| &uses.calls);
+    let routines = calls.flat_map(|call| actor.policy.catalog.routines.candidates(&call.name, &path));
+    routines.filter(|callee| callee.origin == Origin::Application).collect()
+}

@@ -1,0 +1,115 @@
+//! Judges relations: nothing hidden, and no route around a table's row-level security.
+
+use super::review::{Place, Reader, Refusal, Review, Verdict, Visit};
+use super::uses::RelationUse;
+use crate::actor::hidden;
+use crate::catalog::{Object, Relation, RelationKind};
+use crate::name::Name;
+use crate::{Code, Failure};
+
+impl<'a> Review<'a> {
+    pub(super) fn relation_use(&mut self, used: &RelationUse, place: &Place) -> Verdict {
+        let Some(relation) = self.catalog.relations.resolve(&used.name, &place.path()) else {
+            let reason = format!("relation {} does not exist", used.name);
+            return Err(Refusal::unknown("42P01", reason, self.actor.table_hint(&used.name.name)));
+        };
+        if !self.first(Visit::Relation { id: relation.id, with_children: used.with_children }, place) {
+            return Ok(());
+        }
+        if self.policy.hides(relation) {
+            return Err(hidden(relation, &used.name).into());
+        }
+        let children = if used.with_children { self.catalog.descendants(relation) } else { Vec::new() };
+        if children.iter().any(|child| self.policy.hides(child)) {
+            return Err(hidden(relation, &used.name).into());
+        }
+        let excused = self.policy.allows_bypass(relation);
+        let reader = if excused { Reader::Excused } else { place.reader };
+        match relation.kind {
+            RelationKind::Table | RelationKind::PartitionedTable | RelationKind::ForeignTable => {
+                self.tables.insert(relation.id);
+                self.table(relation, &children, reader)?;
+            }
+            RelationKind::View | RelationKind::MaterializedView if relation.system => {}
+            RelationKind::View | RelationKind::MaterializedView => self.view(relation, &used.name, reader, place)?,
+            RelationKind::Sequence if excused => {}
+            RelationKind::Sequence => {
+                let reason = format!("{} is a sequence, which counts every user's rows.", used.name);
+                return Err(denied(reason, "Count the rows of the table instead.", relation));
+            }
+        }
+        self.rows_of(relation, place)
+    }
+
+    /// Postgres applies the policies of the table that is named, not those of its parent or its
+    /// children, and applies them to whoever reads it.
+    fn table(&self, table: &Relation, children: &[&Relation], reader: Reader) -> Verdict {
+        if reader == Reader::Excused {
+            return Ok(());
+        }
+        let name = self.actor.name_for(table);
+        let protected_parent = self.catalog.ancestors(table).into_iter().rfind(|parent| parent.rls);
+        if let Some(parent) = protected_parent.filter(|_| table.is_partition || !table.rls) {
+            let parent = self.actor.name_for(parent).to_string();
+            let parent = self.policy.shown(&parent);
+            let reason =
+                format!("{name} is part of {parent}, and reading it directly skips that table's row-level security.");
+            return Err(denied(reason, &format!("Query {parent} instead."), table));
+        }
+        if let Some(child) = children.iter().find(|child| child.rls && !table.rls) {
+            let child = self.actor.name_for(child);
+            let reason = format!("{name} includes the rows of {child}, without that table's row-level security.");
+            return Err(denied(reason, &format!("Query {child}, or ONLY {name}."), table));
+        }
+        let reason = match reader {
+            Reader::Owner if table.rls => {
+                format!("It reads {name} with its owner's rights, around that table's row-level security.")
+            }
+            Reader::Snapshot if table.rls => {
+                format!("It holds a copy of {name}, to which row-level security does not apply.")
+            }
+            _ => return Ok(()),
+        };
+        let failure = Failure::blocked(Code::TableDenied, reason, format!("Query {name} instead."));
+        Err(Refusal { wrong_reader: true, ..failure.into() })
+    }
+
+    fn view(&mut self, view: &'a Relation, typed: &Name, reader: Reader, place: &Place) -> Verdict {
+        let materialized = view.kind == RelationKind::MaterializedView;
+        let inside = match reader {
+            Reader::Excused | Reader::Snapshot => reader,
+            _ if materialized => Reader::Snapshot,
+            _ if view.security_invoker || view.owner == self.actor.db_role() => Reader::Caller,
+            _ => Reader::Owner,
+        };
+        let verdict = match view.definition.as_ref().map(|definition| definition.as_queries()) {
+            Some(Ok(uses)) => self.uses(uses, &[], &place.within(inside)),
+            Some(Err(failure)) => Err(failure.into()),
+            None => Err(Failure::new(Code::TableDenied, "Its definition could not be read.").into()),
+        };
+        verdict.map_err(|inner| {
+            let kind = if materialized { "materialized view" } else { "view" };
+            let reason = format!("The {kind} {typed} is refused. {}", self.cause(&inner));
+            let instead = self.advice(&inner).unwrap_or("Query the tables that list_tables shows.");
+            if !inner.wrong_reader {
+                let code =
+                    if inner.failure.code == Code::FunctionDenied { Code::FunctionDenied } else { Code::TableDenied };
+                Failure::blocked(code, reason, instead).into()
+            } else if inside == Reader::Owner {
+                let fix = format!("alter view {} set (security_invoker = true);", view.full_name());
+                denied(reason, &format!("{instead} To make the view obey it, the operator can run `{fix}`"), view)
+            } else if materialized {
+                denied(reason, instead, view)
+            } else {
+                inner
+            }
+        })
+    }
+}
+
+fn denied(reason: String, instead: &str, relation: &Relation) -> Refusal {
+    let entry = format!("policy.tables.\"{}.{}\"", relation.schema, relation.name);
+    let hint =
+        format!("{instead} If this is meant for everyone, the operator can set `bypass_rls = true` under `{entry}`.");
+    Failure::blocked(Code::TableDenied, reason, hint).into()
+}

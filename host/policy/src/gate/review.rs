@@ -1,0 +1,151 @@
+//! Follows every name that a statement uses through the catalog, until nothing new turns up.
+
+use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
+
+use super::statement::Statement;
+use super::syntax::BASE_STACK;
+use super::types::TypesInPlay;
+use super::uses::{Offset, Uses};
+use crate::catalog::{Catalog, Id};
+use crate::name::excerpt;
+use crate::{Actor, Code, Failure, Policy};
+
+/// With whose rights a table is read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Reader {
+    Caller,
+    /// The owner of the view around it.
+    Owner,
+    /// Whoever refreshed the materialized view around it, however deep inside.
+    Snapshot,
+    /// Anyone: the policy allows the relation around it to bypass row-level security.
+    Excused,
+}
+
+/// Where a piece of SQL stands.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    /// The search path in force, which the functions called from here inherit.
+    pub session_path: Rc<[String]>,
+    /// Whether its names were resolved when it was stored, and are printed qualified.
+    pub bound: bool,
+    /// Whether it is the application's SQL rather than the agent's.
+    pub stored: bool,
+    pub reader: Reader,
+}
+
+impl Place {
+    /// The path by which the names here resolve.
+    pub fn path(&self) -> Rc<[String]> {
+        if self.bound { Rc::from(["pg_catalog".to_owned()]) } else { Rc::clone(&self.session_path) }
+    }
+
+    /// The place of a bound definition that is reached from here.
+    pub fn within(&self, reader: Reader) -> Self {
+        Self { session_path: Rc::clone(&self.session_path), bound: true, stored: true, reader }
+    }
+
+    /// The place of code that runs from here. A view's rights do not extend to its functions.
+    pub fn called(&self) -> Self {
+        self.within(if self.reader == Reader::Snapshot { Reader::Snapshot } else { Reader::Caller })
+    }
+}
+
+/// A failure, and the spot in the agent's statement that led to it.
+pub(super) struct Refusal {
+    pub failure: Box<Failure>,
+    pub at: Offset,
+    /// Whether the fault lies with the view around a table, which is then the one to fix.
+    pub wrong_reader: bool,
+}
+
+pub(super) type Verdict = Result<(), Refusal>;
+
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        Self { failure: Box::new(failure), at: None, wrong_reader: false }
+    }
+}
+
+impl Refusal {
+    /// A name that the catalog lacks, in the server's words.
+    pub fn unknown(sqlstate: &str, reason: String, hint: impl Into<String>) -> Self {
+        Failure::new(Code::InvalidSql, reason).with_sqlstate(sqlstate).with_hint(hint).into()
+    }
+
+    pub fn at(self, at: Offset) -> Self {
+        Self { at, ..self }
+    }
+
+    pub fn located_in(self, statement: &Statement<'_>) -> Failure {
+        Failure { position: self.at.map(|at| statement.position(at)), ..*self.failure }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Visit {
+    Relation { id: Id, with_children: bool },
+    Routine(Id),
+    Type { id: Id, made: bool },
+}
+
+pub(super) struct Review<'a> {
+    pub actor: &'a Actor,
+    pub policy: &'a Policy,
+    pub catalog: &'a Catalog,
+    pub tables: BTreeSet<Id>,
+    pub types: TypesInPlay<'a>,
+    visited: HashSet<(Visit, Place)>,
+}
+
+impl<'a> Review<'a> {
+    /// Judges an agent's statement, and returns the tables that it reads.
+    pub fn statement(actor: &'a Actor, uses: &Uses) -> Result<Vec<Id>, Refusal> {
+        let mut review = Self {
+            actor,
+            policy: &actor.policy,
+            catalog: &actor.policy.catalog,
+            tables: BTreeSet::new(),
+            types: TypesInPlay::default(),
+            visited: HashSet::new(),
+        };
+        let place =
+            Place { session_path: actor.search_path().into(), bound: false, stored: false, reader: Reader::Caller };
+        review.uses(uses, &[], &place)?;
+        review.unwritten_calls(&place)?;
+        Ok(review.tables.into_iter().collect())
+    }
+
+    /// `variables` are the names here that stand for plain values, such as a function's arguments.
+    pub fn uses(&mut self, uses: &Uses, variables: &[String], place: &Place) -> Verdict {
+        stacker::maybe_grow(BASE_STACK, 2 * BASE_STACK, || {
+            uses.relations.iter().try_for_each(|used| self.relation_use(used, place).map_err(|no| no.at(used.at)))?;
+            uses.calls.iter().try_for_each(|call| self.call(call, place).map_err(|no| no.at(call.at)))?;
+            uses.types.iter().try_for_each(|used| self.type_use(used, place).map_err(|no| no.at(used.at)))?;
+            uses.operators.iter().try_for_each(|used| self.operator_use(used, place).map_err(|no| no.at(used.at)))?;
+            uses.fields.iter().try_for_each(|field| self.field(field, uses, variables, place))
+        })
+    }
+
+    /// Whether this is new. The first refusal ends a review, so what was visited before has
+    /// passed, or is still being judged further up.
+    pub fn first(&mut self, visit: Visit, place: &Place) -> bool {
+        self.visited.insert((visit, place.clone()))
+    }
+
+    /// The reason of a refusal from inside a definition, fit to follow the name that led there.
+    pub fn cause(&self, inner: &Refusal) -> String {
+        if self.policy.mentions_secret(&inner.failure.reason) {
+            "It uses something that the operator's policy hides.".to_owned()
+        } else {
+            excerpt(&inner.failure.reason, 600)
+        }
+    }
+
+    /// The hint of such a refusal, where it still helps and names nothing hidden.
+    pub fn advice<'r>(&self, inner: &'r Refusal) -> Option<&'r str> {
+        let secret = self.policy.mentions_secret(&inner.failure.to_string());
+        inner.failure.hint.as_deref().filter(|_| inner.failure.blocked && !secret)
+    }
+}

@@ -1,0 +1,88 @@
+//! Checks the shape of what an agent sent: one statement, of a kind that only reads.
+
+use pg_query::ParserOptions;
+use pg_query::protobuf::Token as Kind;
+
+use super::syntax;
+use super::tokens::Token;
+use super::uses::Uses;
+use crate::{Code, Failure, Result};
+
+pub const MAX_STATEMENT_BYTES: usize = 100_000;
+
+pub(super) struct Statement<'a> {
+    /// From the first token to the last.
+    pub text: &'a str,
+    pub skipped_chars: u32,
+    pub uses: Uses,
+    source: &'a str,
+}
+
+impl<'a> Statement<'a> {
+    pub fn read(sql: &'a str) -> Result<Self> {
+        if sql.len() > MAX_STATEMENT_BYTES {
+            return Err(Failure::blocked(
+                Code::LimitExceeded,
+                format!("The statement has {} bytes; the limit is {MAX_STATEMENT_BYTES}.", sql.len()),
+                "Shorten it, and pass long values in `params`.",
+            ));
+        }
+        let all_tokens = syntax::scan(sql)?;
+        let mut statements = all_tokens.split(|token| token.kind == Kind::Ascii59).filter(|tokens| !tokens.is_empty());
+        let tokens = statements.next().unwrap_or_default();
+        let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
+            return Err(
+                Failure::new(Code::InvalidSql, "The statement is empty.").with_hint("Send one SELECT statement.")
+            );
+        };
+        if statements.next().is_some() {
+            return Err(Failure::blocked(
+                Code::MultiStatement,
+                "Only one statement can run at a time.",
+                "Send each SELECT in a call of its own, or combine them with WITH or UNION.",
+            ));
+        }
+        ensure_query(first, sql)?;
+        let uses = syntax::uses(sql, &all_tokens, ParserOptions::DEFAULT)?;
+        let text = sql.get(first.start..last.end).unwrap_or_default();
+        Ok(Self { text, skipped_chars: syntax::position(sql, first.start) - 1, uses, source: sql })
+    }
+
+    /// The character at a byte offset that the parser gave, counted from 1.
+    pub fn position(&self, offset: usize) -> u32 {
+        syntax::position(self.source, offset)
+    }
+}
+
+/// Tells apart, by their first word, the statements that are no query. A word that starts no
+/// statement is left to the parser, which calls it a syntax error.
+fn ensure_query(first: &Token, sql: &str) -> Result<()> {
+    let word = first.text(sql).to_ascii_uppercase();
+    let hint = match word.as_str() {
+        "INSERT" | "UPDATE" | "DELETE" | "MERGE" | "TRUNCATE" | "CREATE" | "ALTER" | "DROP" | "GRANT" | "REVOKE"
+        | "COMMENT" | "REFRESH" | "REINDEX" | "VACUUM" | "ANALYZE" | "ANALYSE" | "CLUSTER" | "REASSIGN" | "IMPORT"
+        | "SECURITY" => return Err(write_detected(&word)),
+        "SHOW" | "DESCRIBE" | "DESC" | "PRAGMA" | "USE" | "\\" => {
+            "Use list_tables and describe_table to see the schema."
+        }
+        "EXPLAIN" => "Pass the SELECT itself to explain_query_result.",
+        "SET" | "RESET" | "DISCARD" => "The host fixes the user, the role and the settings. Send a SELECT.",
+        "BEGIN" | "START" | "COMMIT" | "END" | "ROLLBACK" | "ABORT" | "SAVEPOINT" | "RELEASE" => {
+            "Each call is a transaction of its own. Send the SELECT alone."
+        }
+        "CALL" | "DO" | "COPY" | "LOCK" | "LISTEN" | "UNLISTEN" | "NOTIFY" | "PREPARE" | "EXECUTE" | "DEALLOCATE"
+        | "DECLARE" | "FETCH" | "MOVE" | "CLOSE" | "LOAD" | "CHECKPOINT" => {
+            "Send a SELECT, VALUES, TABLE or WITH query."
+        }
+        _ => return Ok(()),
+    };
+    Err(Failure::blocked(Code::InvalidStatement, format!("{word} is not a query, and only queries can run."), hint))
+}
+
+pub(super) fn write_detected(what: &str) -> Failure {
+    Failure::blocked(
+        Code::WriteDetected,
+        format!("{what} would change the database, and only reads can run."),
+        "Use a SELECT to show the rows, and leave the change to the user.",
+    )
+}

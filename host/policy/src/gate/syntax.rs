@@ -1,0 +1,76 @@
+//! Parses SQL with Postgres's own grammar, on a stack that is large enough for it.
+
+use pg_query::protobuf::Node;
+use pg_query::{Error, ParserOptions};
+
+use super::depth::{self, MAX_DEPTH};
+use super::tokens::{self, Token};
+use super::uses::Uses;
+use super::walk;
+use crate::name::excerpt;
+use crate::{Code, Failure, Result};
+
+/// The C parser guards its own recursion, trusting that it has 2 MiB and some to spare.
+pub(super) const BASE_STACK: usize = 3 << 20;
+/// What decoding, walking and dropping one level of the tree takes, with a wide margin.
+const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 256 << 10 } else { 32 << 10 };
+/// The C parser hands over no deeper tree than this.
+const PARSER_MAX_LEVELS: usize = 5_000;
+
+pub(super) fn scan(sql: &str) -> Result<Vec<Token>> {
+    tokens::scan(sql).map_err(|error| invalid(sql, &[], &error))
+}
+
+/// What the statements or the expression in `sql` use. Fails unless all of it only reads.
+pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<Uses> {
+    if depth::measure(tokens) > MAX_DEPTH {
+        return Err(Failure::blocked(
+            Code::LimitExceeded,
+            format!("The statement is nested more than {MAX_DEPTH} levels deep."),
+            "Flatten it: use IN or VALUES for long lists, and WITH for steps.",
+        ));
+    }
+    // Sized by the tokens rather than the measured depth, so that safety needs no estimate.
+    // Pages that stay untouched cost nothing.
+    let stack = BASE_STACK + tokens.len().min(PARSER_MAX_LEVELS) * STACK_PER_LEVEL;
+    stacker::maybe_grow(stack, stack, || {
+        let parsed = pg_query::parse(sql, mode).map_err(|error| invalid(sql, tokens, &error))?;
+        let statements: Vec<&Node> = parsed.protobuf.stmts.iter().filter_map(|raw| raw.stmt.as_deref()).collect();
+        walk::collect(&statements)
+    })
+}
+
+/// A syntax error as the server would report it.
+pub(super) fn invalid(sql: &str, tokens: &[Token], error: &Error) -> Failure {
+    let (reason, at) = match error {
+        Error::Parse(message) | Error::Scan(message) | Error::Split(message) => {
+            (excerpt(message, 200), locate(sql, tokens, message))
+        }
+        Error::Conversion(nul) => ("The statement holds a NUL character.".to_owned(), Some(nul.nul_position())),
+        other => (other.to_string(), None),
+    };
+    let failure = Failure::new(Code::InvalidSql, reason).with_sqlstate("42601");
+    Failure { position: at.map(|at| position(sql, at)), ..failure }
+        .with_hint("Correct the statement; the dialect is PostgreSQL.")
+}
+
+/// The character at that byte offset, counted from 1.
+pub(super) fn position(sql: &str, offset: usize) -> u32 {
+    let before = sql.char_indices().take_while(|(at, _)| *at < offset).count();
+    u32::try_from(before + 1).unwrap_or(u32::MAX)
+}
+
+/// The parser's binding drops an error's position and keeps only the text near it. Of the tokens
+/// with that text, the one at fault is the first with which the statement so far fails alike.
+fn locate(sql: &str, tokens: &[Token], message: &str) -> Option<usize> {
+    if message.ends_with("at end of input") {
+        return Some(sql.len());
+    }
+    let near = message.split_once("at or near \"")?.1.strip_suffix('"')?;
+    let suspects: Vec<_> = tokens.iter().filter(|token| token.text(sql) == near).collect();
+    let innocent = suspects.partition_point(|token| {
+        let so_far = pg_query::is_utility_stmt(sql.get(..token.end).unwrap_or(sql));
+        !matches!(so_far, Err(Error::IsUtility(other)) if other == message)
+    });
+    suspects.get(innocent).map(|token| token.start).or_else(|| sql.rfind(near))
+}

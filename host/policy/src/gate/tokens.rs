@@ -1,0 +1,81 @@
+//! Splits SQL into tokens with Postgres's own lexer.
+
+use pg_query::protobuf::{KeywordKind, Token as Kind};
+
+use crate::name::excerpt;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Token {
+    pub kind: Kind,
+    pub start: usize,
+    /// Where the next token or comment starts, so white space after the token is included.
+    /// The lexer's own end is wrong for tokens with Unicode escapes.
+    pub end: usize,
+    pub keyword: KeywordKind,
+}
+
+impl Token {
+    pub fn text<'a>(&self, sql: &'a str) -> &'a str {
+        sql.get(self.start..self.end).unwrap_or_default().trim_ascii_end()
+    }
+
+    pub fn is_literal(&self) -> bool {
+        matches!(self.kind, Kind::Sconst | Kind::Usconst | Kind::Bconst | Kind::Xconst | Kind::Iconst | Kind::Fconst)
+    }
+}
+
+/// The tokens of `sql`, without its comments.
+pub(super) fn scan(sql: &str) -> pg_query::Result<Vec<Token>> {
+    let scanned = pg_query::scan_tokens(sql)?;
+    let start_of = |token: &pg_query::protobuf::ScanToken| usize::try_from(token.start).unwrap_or_default();
+    let ends = scanned.iter().skip(1).map(start_of).chain([sql.len()]);
+    let tokens = scanned.iter().zip(ends).map(|(token, end)| Token {
+        kind: token.token(),
+        start: start_of(token),
+        end,
+        keyword: token.keyword_kind(),
+    });
+    Ok(tokens.filter(|token| !matches!(token.kind, Kind::SqlComment | Kind::CComment)).collect())
+}
+
+/// Whether `word` needs quotes to be a name.
+pub(crate) fn is_reserved(word: &str) -> bool {
+    let free = |token: &Token| matches!(token.keyword, KeywordKind::NoKeyword | KeywordKind::UnreservedKeyword);
+    !scan(word).is_ok_and(|tokens| tokens.iter().all(free))
+}
+
+/// A statement fit for a log: literals become `?`, comments go, and a long one is cut.
+pub fn redact(sql: &str) -> String {
+    const MAX_CHARS: usize = 2_000;
+    let Some(tokens) = (sql.len() <= super::MAX_STATEMENT_BYTES).then(|| scan(sql).ok()).flatten() else {
+        return format!("({} bytes that could not be read as SQL)", sql.len());
+    };
+    let mut redacted = String::new();
+    let mut previous_end = None;
+    for token in tokens {
+        let text = token.text(sql);
+        if previous_end.is_some_and(|end| end < token.start) {
+            redacted.push(' ');
+        }
+        redacted.push_str(if token.is_literal() { "?" } else { text });
+        previous_end = Some(token.start + text.len());
+    }
+    excerpt(&redacted, MAX_CHARS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::redact;
+
+    #[test]
+    fn redaction_keeps_the_shape_and_no_value() {
+        for (sql, redacted) in [
+            ("select a.b from t\n where c = 'x' -- Bob\n and d>1.5", "select a.b from t where c = ? and d>?"),
+            (r"select $q$x$q$, E'\'', U&'\0061', x'1F', b'1', $1", "select ?, ?, ?, ?, ?, $1"),
+            (r#"select U&"a\0062" /* Bob */ from t"#, r#"select U&"a\0062" from t"#),
+            ("select 'never closed", "(20 bytes that could not be read as SQL)"),
+        ] {
+            assert_eq!(redact(sql), redacted);
+        }
+    }
+}

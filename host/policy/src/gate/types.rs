@@ -1,0 +1,174 @@
+//! Judges the code that types bring along: domain checks, casts and operators.
+//!
+//! The server runs some of it unasked, so a review tracks which added types can occur in the
+//! statement, and at its end judges whatever those could set off.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::allowlist;
+use super::review::{Place, Refusal, Review, Verdict, Visit};
+use super::uses::{OperatorUse, TypeUse};
+use crate::actor::hidden;
+use crate::catalog::{Cast, Id, Object, Operator, Relation, Routine, Type, TypeKind};
+use crate::name::Name;
+use crate::{Code, Failure};
+
+/// With one of these names, operands that have no type yet are compared as text.
+const COMPARISONS: &[&str] = &["=", "<>", "<", "<=", ">", ">="];
+/// The types whose values are looked up in the system catalogs, less those of text search.
+const CATALOG_LOOKUPS: &[&str] =
+    &["aclitem", "regcollation", "regnamespace", "regoper", "regoperator", "regproc", "regprocedure", "regrole"];
+
+#[derive(Default)]
+pub(super) struct TypesInPlay<'a> {
+    /// The types that some value may have.
+    present: HashSet<Id>,
+    /// The types that something is cast to.
+    targets: HashSet<Id>,
+    /// The types of trusted functions, and the row types of relations.
+    unopened: BTreeSet<Id>,
+    /// Whether a function builds a value of its argument's type, as `jsonb_populate_record` does.
+    builds_rows: bool,
+    /// Comparisons between added types, which count only once such a type is present.
+    comparisons: Vec<(&'a Operator, Place)>,
+}
+
+impl TypesInPlay<'_> {
+    pub fn note_call(&mut self, routine: &Routine) {
+        self.unopened.extend(&routine.types);
+        self.builds_rows |= routine.name.contains("populate_record");
+    }
+}
+
+impl<'a> Review<'a> {
+    pub(super) fn type_use(&mut self, used: &TypeUse, place: &Place) -> Verdict {
+        match self.catalog.types.resolve(&used.name, &place.path()) {
+            Some(ty) => self.cast_to(ty, place),
+            // The PL/pgSQL parser makes up type names; one that is really missing fails the call.
+            None if place.stored => Ok(()),
+            None => Err(Refusal::unknown(
+                "42704",
+                format!("type {} does not exist", used.name),
+                "The dialect is PostgreSQL.",
+            )),
+        }
+    }
+
+    pub(super) fn cast_to(&mut self, ty: &'a Type, place: &Place) -> Verdict {
+        let element = ty.element.and_then(|id| self.catalog.types.get(id)).unwrap_or(ty);
+        let name = element.name.as_str();
+        if element.kind == TypeKind::Builtin
+            && (CATALOG_LOOKUPS.contains(&name) || (allowlist::is_name_lookup(name) && self.policy.has_secrets()))
+        {
+            let reason = format!("The type {name} reads the system catalogs.");
+            return Err(Failure::blocked(Code::FunctionDenied, reason, "Use list_tables or describe_table.").into());
+        }
+        // A row type shows its table's columns.
+        let relation = element.relation.and_then(|id| self.catalog.relations.get(id));
+        if let Some(relation) = relation.filter(|relation| self.policy.hides(relation)) {
+            return Err(hidden(relation, &Name::bare(name)).into());
+        }
+        self.value_of(ty.id, true, place)
+    }
+
+    /// Notes that a relation's rows, and so the types of its columns, occur in the statement.
+    pub(super) fn rows_of(&mut self, relation: &Relation, place: &Place) -> Verdict {
+        self.value_of(relation.row_type, false, place)
+    }
+
+    /// Notes that values of a type occur. If they are `made` here rather than read from a table,
+    /// the checks of a domain run on them.
+    pub(super) fn value_of(&mut self, id: Id, made: bool, place: &Place) -> Verdict {
+        let Some(ty) = self.catalog.types.get(id) else { return Ok(()) };
+        if made {
+            self.types.targets.insert(id);
+        }
+        if ty.kind == TypeKind::Builtin || !self.first(Visit::Type { id, made }, place) {
+            return Ok(());
+        }
+        self.types.present.insert(id);
+        for check in ty.checks.iter().filter(|_| made) {
+            let verdict =
+                check.as_expressions().map_err(Refusal::from).and_then(|uses| self.uses(uses, &[], &place.called()));
+            verdict.map_err(|inner| self.refused(&format!("check of the domain {}", ty.full_name()), &inner))?;
+        }
+        let relation = ty.relation.and_then(|id| self.catalog.relations.get(id));
+        let columns = relation.into_iter().flat_map(|relation| &relation.columns).map(|column| column.type_id);
+        ty.base.into_iter().chain(columns).try_for_each(|part| self.value_of(part, made, place))?;
+        // A constant that meets an array or a composite is converted to it, with no cast written.
+        ty.element.iter().chain(&ty.parts).try_for_each(|part| self.value_of(*part, true, place))
+    }
+
+    pub(super) fn operator_use(&mut self, used: &OperatorUse, place: &Place) -> Verdict {
+        let operators = self.catalog.operators.candidates(&used.name, &place.path());
+        if operators.is_empty() {
+            let reason = format!("operator does not exist: {}", used.name.name);
+            return Err(Refusal::unknown("42883", reason, "The dialect is PostgreSQL."));
+        }
+        let yields_to_builtin = used.name.schema.is_none() && COMPARISONS.contains(&used.name.name.as_str());
+        for operator in operators.into_iter().filter(|operator| operator.operands.len() == used.arity) {
+            let added = |id: &Id| self.catalog.types.get(*id).is_some_and(|ty| ty.kind == TypeKind::Added);
+            if !(yields_to_builtin && operator.operands.iter().all(added)) {
+                self.operator(operator, place)?;
+            } else if !self.types.comparisons.iter().any(|(noted, at)| noted.id == operator.id && at == place) {
+                self.types.comparisons.push((operator, place.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn operator(&mut self, operator: &Operator, place: &Place) -> Verdict {
+        let verdict = operator.routine.map_or(Ok(()), |id| self.routine_by_id(id, place));
+        verdict.map_err(|inner| self.refused(&format!("operator {}", operator.name), &inner))
+    }
+
+    /// Judges what the types in play can set off. That may bring more types into play.
+    pub(super) fn unwritten_calls(&mut self, place: &Place) -> Verdict {
+        let mut casts: Vec<&Cast> = self.catalog.casts.iter().collect();
+        let mut built = HashSet::new();
+        loop {
+            if let Some(id) = self.types.unopened.pop_first() {
+                self.value_of(id, false, place)?;
+            } else if let Some(&id) =
+                self.types.builds_rows.then(|| self.types.present.difference(&built).next()).flatten()
+            {
+                built.insert(id);
+                self.value_of(id, true, place)?;
+            } else if let Some(at) = casts.iter().position(|cast| self.may_apply(cast)) {
+                let cast = casts.swap_remove(at);
+                let verdict = cast.routine.map_or(Ok(()), |id| self.routine_by_id(id, place));
+                verdict.map_err(|inner| self.refused("cast that it may need", &inner))?;
+                self.value_of(cast.target, false, place)?;
+            } else if let Some(at) =
+                self.types.comparisons.iter().position(|(op, _)| op.operands.iter().any(|id| self.may_occur(*id)))
+            {
+                let (operator, place) = self.types.comparisons.swap_remove(at);
+                self.operator(operator, &place)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn may_occur(&self, id: Id) -> bool {
+        let ty = self.catalog.types.get(id);
+        self.types.present.contains(&id)
+            || ty.is_none_or(|ty| {
+                ty.kind == TypeKind::Builtin || ty.element.is_some_and(|element| self.may_occur(element))
+            })
+    }
+
+    fn may_apply(&self, cast: &Cast) -> bool {
+        let Some(target) = self.catalog.types.get(cast.target) else { return true };
+        let asked = self.types.targets.contains(&target.id)
+            || target.element.is_some_and(|id| self.types.targets.contains(&id));
+        // `to_json` and its kin look for a cast to JSON on their own.
+        let automatic = cast.automatic || matches!(target.name.as_str(), "json" | "jsonb");
+        self.may_occur(cast.source) && (asked || (automatic && self.may_occur(target.id)))
+    }
+
+    fn refused(&self, what: &str, inner: &Refusal) -> Refusal {
+        let reason = format!("The {what} is refused. {}", self.cause(&inner));
+        Failure::blocked(Code::FunctionDenied, reason, self.advice(&inner).unwrap_or("Do without it.")).into()
+    }
+}

@@ -1,0 +1,137 @@
+//! Who a call is for. The host fixes it; no tool argument or plugin can name it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+/// A user as the operator names one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum User {
+    Id(Uuid),
+    Email(String),
+}
+
+impl FromStr for User {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        match Uuid::parse_str(text) {
+            Ok(id) => Ok(Self::Id(id)),
+            Err(_) if text.contains('@') => Ok(Self::Email(text.to_owned())),
+            Err(_) => Err(format!(
+                "the user {text:?} is neither a UUID nor an email; for another kind of id, give --claims '{{\"sub\": …}}'"
+            )),
+        }
+    }
+}
+
+impl fmt::Display for User {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Id(id) => id.fmt(f),
+            Self::Email(email) => f.write_str(email),
+        }
+    }
+}
+
+/// What the database knows about a [`User`].
+#[derive(Debug, Clone)]
+pub struct Account {
+    pub id: String,
+    pub email: Option<String>,
+    pub app_metadata: Option<Value>,
+}
+
+/// JWT claims, which RLS policies read through `auth.uid()` and `auth.jwt()`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Claims(Map<String, Value>);
+
+impl Claims {
+    /// The claim of that name, if it is text.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.as_str()
+    }
+
+    pub fn to_json(&self) -> String {
+        Value::Object(self.0.clone()).to_string()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Policies that call `auth.role()` expect the claim, so it is filled in where missing.
+    pub(crate) fn or_role(mut self, role: &str) -> Self {
+        self.0.entry("role").or_insert_with(|| role.into());
+        self
+    }
+}
+
+impl FromStr for Claims {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let claims: Map<String, Value> = serde_json::from_str(text)
+            .map_err(|error| format!("claims must be a JSON object, such as {{\"sub\": \"…\"}}: {error}"))?;
+        match claims.get("role") {
+            None | Some(Value::String(_)) => Ok(Self(claims)),
+            Some(_) => Err("the claim `role` must be the name of a database role".to_owned()),
+        }
+    }
+}
+
+/// Claims and a database role. The default is nobody: logged out, or the login itself.
+#[derive(Debug, Clone, Default)]
+pub struct Identity {
+    pub(crate) claims: Claims,
+    pub(crate) db_role: Option<String>,
+}
+
+impl Identity {
+    pub fn new(claims: Claims, db_role: Option<String>) -> Self {
+        Self { claims, db_role }
+    }
+
+    /// The claims that Supabase would put in this user's token.
+    pub fn of_account(account: Account, db_role: Option<String>) -> Self {
+        let db_role = db_role.unwrap_or_else(|| "authenticated".to_owned());
+        let claims = [
+            ("sub", Some(account.id.into())),
+            ("role", Some(db_role.as_str().into())),
+            ("aud", Some("authenticated".into())),
+            ("email", account.email.map(Value::from)),
+            ("app_metadata", account.app_metadata),
+        ];
+        let claims = claims.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        Self::new(Claims(claims.collect()), Some(db_role))
+    }
+}
+
+/// Rowgate's own role for a caller, as opposed to the database's.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Never writes.
+    Reader,
+    /// Has what the policy opens.
+    #[default]
+    Writer,
+    Admin,
+}
+
+impl FromStr for Role {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "reader" => Ok(Self::Reader),
+            "writer" => Ok(Self::Writer),
+            "admin" => Ok(Self::Admin),
+            _ => Err("Rowgate's roles are reader, writer and admin; for a database role, use --db-role"),
+        }
+    }
+}

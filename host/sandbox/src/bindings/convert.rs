@@ -1,0 +1,105 @@
+//! Converts between the contract's types and the host's.
+
+use rowgate_policy::name::excerpt;
+use rowgate_policy::{self as host, Code, plan};
+
+use super::{Cell, Column, Failure, RowSet, context, records, tools};
+use crate::ToolDeclaration;
+
+/// A guest's own failure is shown to an agent, so it is no way around the limit on results.
+const MAX_MESSAGE_CHARS: usize = 4_000;
+
+pub(super) fn each<A, B: From<A>>(items: Vec<A>) -> Vec<B> {
+    items.into_iter().map(B::from).collect()
+}
+
+impl From<host::Failure> for Failure {
+    fn from(host::Failure { blocked, code, reason, hint, sqlstate, position }: host::Failure) -> Self {
+        Self { code: code.to_string(), blocked, reason, hint, sqlstate, position }
+    }
+}
+
+impl From<Failure> for host::Failure {
+    fn from(Failure { code, blocked, reason, hint, sqlstate, position }: Failure) -> Self {
+        Self {
+            blocked,
+            code: Code::parse(&code).unwrap_or(Code::PluginFailed),
+            reason: excerpt(&reason, MAX_MESSAGE_CHARS),
+            hint: hint.map(|hint| excerpt(&hint, MAX_MESSAGE_CHARS)),
+            sqlstate: sqlstate.filter(|sqlstate| sqlstate.len() == 5),
+            position,
+        }
+    }
+}
+
+impl From<host::Cell> for Cell {
+    fn from(cell: host::Cell) -> Self {
+        match cell {
+            host::Cell::Null => Self::Null,
+            host::Cell::Boolean(value) => Self::Boolean(value),
+            host::Cell::Number(digits) => Self::Number(digits),
+            host::Cell::Text(text) => Self::Text(text),
+            host::Cell::Json(json) => Self::Json(json),
+        }
+    }
+}
+
+impl From<Cell> for host::Cell {
+    fn from(cell: Cell) -> Self {
+        match cell {
+            Cell::Null => Self::Null,
+            Cell::Boolean(value) => Self::Boolean(value),
+            Cell::Number(digits) => Self::Number(digits),
+            Cell::Text(text) => Self::Text(text),
+            Cell::Json(json) => Self::Json(json),
+        }
+    }
+}
+
+impl From<host::Column> for Column {
+    fn from(host::Column { name, type_name }: host::Column) -> Self {
+        Self { name, type_name }
+    }
+}
+
+impl From<host::RowSet> for RowSet {
+    fn from(host::RowSet { columns, rows, truncated }: host::RowSet) -> Self {
+        Self { columns: each(columns), rows: rows.into_iter().map(each).collect(), truncated }
+    }
+}
+
+impl From<records::QueryPlan> for plan::QueryPlan {
+    fn from(
+        records::QueryPlan { table, columns, aggregates, filters, order_by, limit, offset }: records::QueryPlan,
+    ) -> Self {
+        let aggregate = |records::Aggregate { function, column }| plan::Aggregate { function, column };
+        let filter = |records::Filter { column, op, values }| plan::Filter { column, op, values: each(values) };
+        let order = |records::Order { column, descending }| plan::Order { column, descending };
+        Self {
+            table,
+            columns,
+            aggregates: aggregates.into_iter().map(aggregate).collect(),
+            filters: filters.into_iter().map(filter).collect(),
+            order_by: order_by.into_iter().map(order).collect(),
+            limit,
+            offset,
+        }
+    }
+}
+
+impl From<tools::Tool> for ToolDeclaration {
+    fn from(tools::Tool { name, description, input_schema, needs, destructive }: tools::Tool) -> Self {
+        Self { name, description, input_schema, needs, destructive }
+    }
+}
+
+impl From<context::Level> for tracing::Level {
+    fn from(level: context::Level) -> Self {
+        match level {
+            context::Level::Debug => Self::DEBUG,
+            context::Level::Info => Self::INFO,
+            context::Level::Warn => Self::WARN,
+            context::Level::Error => Self::ERROR,
+        }
+    }
+}

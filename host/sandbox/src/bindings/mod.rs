@@ -1,0 +1,91 @@
+//! The generated bindings, and each import's way to [`Imports`](crate::Imports).
+
+mod convert;
+
+use wasmtime::component::{HasSelf, Linker};
+
+pub(crate) use self::exports::rowgate::plugin::tools;
+use self::rowgate::plugin::types::{Cell, Column, Failure, RowSet};
+use self::rowgate::plugin::{catalog, context, judge, records, sql, types};
+use crate::instance::Guest;
+use convert::each;
+
+wasmtime::component::bindgen!({
+    path: "../../wit",
+    world: "tool-plugin",
+    imports: { "rowgate:plugin/context": trappable, default: async },
+    exports: { default: async },
+});
+
+/// Links every import. Grants are checked at each use, since a guest may import more than it uses.
+pub(crate) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    ToolPlugin::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+}
+
+impl types::Host for Guest {}
+
+impl catalog::Host for Guest {
+    async fn database(&mut self) -> Result<String, Failure> {
+        Ok(self.imports.database().await?)
+    }
+
+    async fn tables(&mut self) -> Result<String, Failure> {
+        Ok(self.imports.tables().await?)
+    }
+
+    async fn describe(&mut self, table: String) -> Result<String, Failure> {
+        Ok(self.imports.describe(table).await?)
+    }
+
+    async fn access(&mut self, tables: Vec<String>) -> Result<String, Failure> {
+        Ok(self.imports.access(tables).await?)
+    }
+}
+
+impl sql::Host for Guest {
+    async fn check(&mut self, statement: String) -> Result<Vec<Column>, Failure> {
+        Ok(each(self.imports.check(statement).await?))
+    }
+
+    async fn query(&mut self, statement: String, params: Vec<Cell>, max_rows: Option<u32>) -> Result<RowSet, Failure> {
+        Ok(self.imports.query(statement, each(params), max_rows).await?.into())
+    }
+
+    async fn explain(&mut self, statement: String, params: Vec<Cell>) -> Result<String, Failure> {
+        Ok(self.imports.explain(statement, each(params)).await?)
+    }
+}
+
+impl records::Host for Guest {
+    async fn query(&mut self, plan: records::QueryPlan) -> Result<RowSet, Failure> {
+        Ok(self.imports.query_records(plan.into()).await?.into())
+    }
+
+    async fn mutate(&mut self, _: Vec<records::Mutation>, _: bool) -> Result<Vec<RowSet>, Failure> {
+        Err(self.imports.write().await.into())
+    }
+
+    async fn call_procedure(&mut self, _: String, _: Vec<records::Field>, _: bool) -> Result<RowSet, Failure> {
+        Err(self.imports.write().await.into())
+    }
+}
+
+impl judge::Host for Guest {
+    async fn ask(&mut self, _: String, _: String, _: String) -> Result<Option<String>, Failure> {
+        Ok(self.imports.ask_judge().await?)
+    }
+}
+
+impl context::Host for Guest {
+    fn log(&mut self, level: context::Level, message: String) -> wasmtime::Result<()> {
+        Ok(self.output.log(level.into(), &message)?)
+    }
+
+    fn settings(&mut self) -> wasmtime::Result<String> {
+        Ok(self.imports.settings())
+    }
+
+    fn limits(&mut self) -> wasmtime::Result<String> {
+        Ok(self.imports.limits())
+    }
+}

@@ -1,0 +1,102 @@
+//! Keeps compiled plugins on disk, so that only the first launch compiles.
+//!
+//! An entry is native code that runs unchecked. So the directory must be this user's alone, and
+//! an entry that is in any doubt is compiled anew.
+
+use std::fs::{self, DirBuilder};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use crate::Digest;
+
+/// Entries that were written longer ago than this are removed when another one is written.
+const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const EXTENSION: &str = "v1";
+
+pub(crate) struct Cache {
+    directory: Option<PathBuf>,
+}
+
+impl Cache {
+    pub fn open(directory: Option<PathBuf>) -> Self {
+        let usable = |directory: &PathBuf| {
+            let private = make_private(directory);
+            private
+                .inspect_err(|error| tracing::warn!("not caching plugins in {}: {error}", directory.display()))
+                .is_ok()
+        };
+        Self { directory: directory.filter(usable) }
+    }
+
+    /// The compiled form of `wasm`, whose hash is `digest`. `before_compiling` runs on a miss.
+    pub fn component(
+        &self,
+        engine: &Engine,
+        wasm: &[u8],
+        digest: Digest,
+        before_compiling: impl FnOnce(),
+    ) -> wasmtime::Result<Component> {
+        let mut build = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut build);
+        let entry = self
+            .directory
+            .as_ref()
+            .map(|directory| directory.join(format!("{digest}-{:016x}.{EXTENSION}", build.finish())));
+        if let Some(component) = entry.as_ref().and_then(|entry| read(engine, entry, digest)) {
+            return Ok(component);
+        }
+        before_compiling();
+        let component = Component::from_binary(engine, wasm)?;
+        if let Some((directory, entry)) = self.directory.as_ref().zip(entry) {
+            remove_old_entries(directory);
+            if let Err(error) = write(directory, &entry, digest, &component.serialize()?) {
+                tracing::warn!("cannot write {}: {error}", entry.display());
+            }
+        }
+        Ok(component)
+    }
+}
+
+fn make_private(directory: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+    let found = directory.metadata()?;
+    if found.uid() != rustix::process::geteuid().as_raw() || found.mode() & 0o077 != 0 {
+        return Err(io::Error::other("it must belong to this user, with mode 700"));
+    }
+    Ok(())
+}
+
+/// An entry is the plugin's hash, the hash of the code, and the code.
+fn read(engine: &Engine, entry: &Path, digest: Digest) -> Option<Component> {
+    let stored = fs::read(entry).ok()?;
+    let (checksum, code) = stored.strip_prefix(&digest.0)?.split_first_chunk()?;
+    if Digest::of(code).0 != *checksum {
+        return None;
+    }
+    // SAFETY: Wasmtime wants bytes that `serialize` made. These come from a directory that only
+    // this user can write, and match the checksum that was stored with them.
+    #[expect(unsafe_code)]
+    unsafe { Component::deserialize(engine, code) }.ok()
+}
+
+fn write(directory: &Path, entry: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    [&digest.0, &Digest::of(code).0, code].into_iter().try_for_each(|part| file.write_all(part))?;
+    file.persist(entry)?;
+    Ok(())
+}
+
+fn remove_old_entries(directory: &Path) {
+    for entry in directory.read_dir().into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|written| written.elapsed().ok());
+        if age.is_some_and(|age| age > MAX_AGE) && entry.path().extension().is_some_and(|found| found == EXTENSION) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

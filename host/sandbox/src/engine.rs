@@ -1,0 +1,76 @@
+//! What lasts for the whole process: the engine, the linker, the instance pool and the clock.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+use wasmtime::component::Linker;
+use wasmtime::{Config, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+
+use crate::bindings;
+use crate::cache::Cache;
+use crate::clock::Clock;
+use crate::instance::Guest;
+use crate::limits::{MAX_CALLS_IN_FLIGHT, MAX_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, MIB};
+
+pub struct Sandbox {
+    pub(crate) engine: Engine,
+    pub(crate) linker: Linker<Guest>,
+    pub(crate) cache: Cache,
+    pub(crate) clock: Clock,
+    /// A full pool is an error to Wasmtime, so calls queue here.
+    pub(crate) slots: Semaphore,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot start the WebAssembly engine: {0:#}")]
+pub struct EngineError(wasmtime::Error);
+
+impl Sandbox {
+    /// Keeps compiled plugins in `cache_directory`, if that is given and private to this user.
+    pub fn new(cache_directory: Option<PathBuf>) -> Result<Arc<Self>, EngineError> {
+        let build = || {
+            let engine = Engine::new(&pooled()).or_else(|_| Engine::new(&on_demand()))?;
+            let mut linker = Linker::new(&engine);
+            // Language runtimes import WASI whether or not they use it.
+            wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+            bindings::link(&mut linker)?;
+            let (cache, clock) = (Cache::open(cache_directory), Clock::start(engine.clone())?);
+            Ok(Arc::new(Self { engine, linker, cache, clock, slots: Semaphore::new(MAX_CALLS_IN_FLIGHT as usize) }))
+        };
+        build().map_err(EngineError)
+    }
+}
+
+fn base() -> Config {
+    let mut config = Config::new();
+    config.epoch_interruption(true).max_wasm_stack(512 << 10).async_stack_size(2 * MIB);
+    config
+}
+
+fn pooled() -> Config {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(MAX_CALLS_IN_FLIGHT)
+        .total_stacks(MAX_CALLS_IN_FLIGHT)
+        .total_core_instances(MAX_CALLS_IN_FLIGHT * MAX_INSTANCES)
+        .total_memories(MAX_CALLS_IN_FLIGHT * MAX_MEMORIES)
+        .total_tables(MAX_CALLS_IN_FLIGHT * MAX_TABLES)
+        .max_core_instances_per_component(MAX_INSTANCES)
+        .max_memories_per_component(MAX_MEMORIES)
+        .max_memories_per_module(MAX_MEMORIES)
+        .max_tables_per_component(MAX_TABLES)
+        .max_tables_per_module(MAX_TABLES)
+        .max_component_instance_size(8 * MIB)
+        .max_core_instance_size(8 * MIB)
+        .table_elements(MAX_TABLE_ELEMENTS);
+    let mut config = base();
+    config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
+    config
+}
+
+/// For where address space is limited: the pool reserves 4 GiB of it for each memory.
+fn on_demand() -> Config {
+    let mut config = base();
+    config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
+    config
+}

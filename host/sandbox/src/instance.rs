@@ -1,0 +1,78 @@
+//! What lasts for one call: a store with no authority, and the reading of how the call ended.
+
+use std::sync::Arc;
+
+use rowgate_policy::name::excerpt;
+use rowgate_policy::{Code, Failure};
+use wasmtime::component::{ResourceTable, ResourceTableError};
+use wasmtime::{Engine, Store, Trap, UpdateDeadline};
+use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
+
+use crate::limits::{Exceeded, Growth, MAX_CROSSING_BYTES, MAX_HANDLES, MAX_RANDOM_BYTES, MIB};
+use crate::output::Output;
+use crate::{Imports, Limits};
+
+/// The state behind one instance.
+pub(crate) struct Guest {
+    pub imports: Box<dyn Imports>,
+    pub output: Output,
+    wasi: WasiCtx,
+    resources: ResourceTable,
+    growth: Growth,
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.resources }
+    }
+}
+
+pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, imports: Box<dyn Imports>) -> Store<Guest> {
+    let output = Output::new(plugin);
+    // A new context has no files, arguments or environment.
+    let wasi = WasiCtxBuilder::new()
+        .stdout(output.stdout.clone())
+        .stderr(output.stderr.clone())
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false)
+        .max_random_size(MAX_RANDOM_BYTES)
+        .build();
+    let mut resources = ResourceTable::new();
+    resources.set_max_capacity(MAX_HANDLES);
+
+    let mut store = Store::new(engine, Guest { imports, output, wasi, resources, growth: Growth::new(limits) });
+    store.limiter(|guest| &mut guest.growth);
+    store.set_hostcall_fuel(MAX_CROSSING_BYTES);
+    store.set_max_component_handles(MAX_HANDLES);
+    // Yielding lets others run, and lets the timeout around the call fire.
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+    store
+}
+
+/// The failure for a guest that trapped. What it printed goes to the log, not to the agent.
+pub(crate) fn trapped(plugin: &str, error: &wasmtime::Error, guest: &Guest) -> Failure {
+    let cause = error.root_cause().to_string();
+    let limit = if let Some(Exceeded(what)) = error.downcast_ref() {
+        what.clone()
+    } else if let Some(Exceeded(what)) = guest.output.overflow() {
+        what
+    } else if error.downcast_ref() == Some(&Trap::StackOverflow) {
+        "recursed until its stack ran out".to_owned()
+    } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("handle limit") {
+        format!("held more than {MAX_HANDLES} handles")
+    } else if cause.contains("fuel") {
+        format!("handed the host more than {} MiB at once", MAX_CROSSING_BYTES / MIB)
+    } else {
+        let reason = format!("The plugin {plugin} crashed: {}.", excerpt(&cause, 300));
+        return Failure::new(Code::PluginFailed, reason)
+            .with_hint("The host's log has its message. Other calls are unaffected.");
+    };
+    exceeded(plugin, &limit)
+}
+
+pub(crate) fn exceeded(plugin: &str, what: &str) -> Failure {
+    let reason = format!("The plugin {plugin} {what}, and was stopped.");
+    Failure::new(Code::LimitExceeded, reason).with_hint("Ask it for less at once. Other calls are unaffected.")
+}

@@ -1,0 +1,23 @@
+//! Loads WebAssembly plugins and calls them, each time in a fresh instance.
+//!
+//! A guest has no files, network or environment, and bounded time and memory. It reaches the
+//! host only through [`Imports`]. The generated bindings stay inside this crate.
+
+mod bindings;
+mod cache;
+mod clock;
+mod contract;
+mod engine;
+mod imports;
+mod instance;
+mod limits;
+mod output;
+mod plugin;
+mod source;
+
+pub use contract::CONTRACT;
+pub use engine::{EngineError, Sandbox};
+pub use imports::Imports;
+pub use limits::Limits;
+pub use plugin::{LoadError, Plugin, Problem, ToolDeclaration};
+pub use source::{Digest, Source};

@@ -1,0 +1,7 @@
+//! Serves a [`Gateway`](rowgate_gateway::Gateway) to agents over the Model Context Protocol.
+
+mod handler;
+mod lines;
+mod stdio;
+
+pub use stdio::{ServeError, serve_stdio};
