@@ -1,1 +1,22 @@
-//! x
+//! End-to-end tests: the real binary, real components and a real Postgres.
+//!
+//! They are one binary, since each one links Wasmtime.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod audit;
+mod command_line;
+mod config;
+mod demo_world;
+mod gate;
+mod generated;
+mod identity;
+mod lifecycle;
+mod loading;
+mod protocol;
+mod public_data;
+mod records;
+mod sandbox;
+mod schema_tools;
+mod sql_tools;
+mod support;

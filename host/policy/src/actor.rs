@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::catalog::{Catalog, DbRole, Object, Relation, RelationKind};
-use crate::name::{Name, excerpt, nearest, quote_if_needed, split_identifiers};
+use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::{Claims, Code, Failure, Identity, Policy, Result};
 
 /// Reads every table and obeys row-level security: where an over-powered login steps down to.
@@ -19,6 +19,8 @@ pub(crate) struct Standing {
     rights_of: HashSet<String>,
     schemas: HashSet<String>,
     search_path: Vec<String>,
+    /// The setting under which the server searches the same schemas.
+    path_setting: String,
     /// Why no statement may run as this role.
     unfit: Option<Failure>,
 }
@@ -39,23 +41,31 @@ impl Standing {
             .map(|schema| schema.name.clone())
             .collect();
         let unfit = unfitness(role, &rights_of, catalog);
-        let mut standing = Self { role: role.name.clone(), rights_of, schemas, search_path: Vec::new(), unfit };
-        let extensions = if catalog.is_supabase() { ", extensions" } else { "" };
-        standing.search_path = standing.expand_path(&format!("{}{extensions}", catalog.search_path));
-        standing
+        let (search_path, path_setting) = Default::default();
+        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit };
+        let setting = format!("{}{}", catalog.search_path, if catalog.is_supabase() { ", extensions" } else { "" });
+        let usable: Vec<_> = standing.usable(&setting).iter().map(|schema| quote(schema)).collect();
+        // Temporary tables come last, or the server would search them first.
+        let path_setting = if usable.is_empty() { "pg_catalog".to_owned() } else { usable.join(", ") } + ", pg_temp";
+        Self { search_path: standing.expand_path(&setting), path_setting, ..standing }
     }
 
     /// The schemas that the server searches under this `search_path`, in order.
     pub(crate) fn expand_path(&self, setting: &str) -> Vec<String> {
+        let mut path = self.usable(setting);
+        if !path.iter().any(|schema| schema == "pg_catalog") {
+            path.insert(0, "pg_catalog".to_owned());
+        }
+        path
+    }
+
+    fn usable(&self, setting: &str) -> Vec<String> {
         let mut path = Vec::new();
         for schema in split_identifiers(setting, ',') {
             let schema = if schema == "$user" { self.role.clone() } else { schema };
             if self.schemas.contains(&schema) && !path.contains(&schema) {
                 path.push(schema);
             }
-        }
-        if !path.iter().any(|schema| schema == "pg_catalog") {
-            path.insert(0, "pg_catalog".to_owned());
         }
         path
     }
@@ -130,8 +140,12 @@ impl Actor {
         &self.claims
     }
 
-    /// The path by which the gate resolves names. A driver sets it, so that the server agrees.
-    pub fn search_path(&self) -> &[String] {
+    /// What a driver sets `search_path` to, so that the server resolves names as the gate did.
+    pub fn path_setting(&self) -> &str {
+        &self.standing.path_setting
+    }
+
+    pub(crate) fn search_path(&self) -> &[String] {
         &self.standing.search_path
     }
 

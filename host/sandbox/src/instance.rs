@@ -65,9 +65,9 @@ pub(crate) fn trapped(plugin: &str, error: &wasmtime::Error, guest: &Guest) -> F
     } else if cause.contains("fuel") {
         format!("handed the host more than {} MiB at once", MAX_CROSSING_BYTES / MIB)
     } else {
-        let reason = format!("The plugin {plugin} crashed: {}.", excerpt(&cause, 300));
+        let reason = format!("The plugin {plugin} failed: {}.", excerpt(&cause, 300));
         return Failure::new(Code::PluginFailed, reason)
-            .with_hint("The host's log has its message. Other calls are unaffected.");
+            .with_hint("The host's log has whatever it printed. Other calls are unaffected.");
     };
     exceeded(plugin, &limit)
 }

@@ -145,7 +145,10 @@ impl Plugin {
         let mut store = instance::store(&self.sandbox.engine, Arc::clone(&self.name), self.limits, imports);
         let work = async {
             let instance = self.pre.instantiate_async(&mut store).await?;
-            let tools = self.tools.load(&mut store, &instance)?;
+            // Only now are the types of its exports checked.
+            let misfit =
+                |error| wasmtime::format_err!("it does not fit the world `tool-plugin` of {CONTRACT}: {error:#}");
+            let tools = self.tools.load(&mut store, &instance).map_err(misfit)?;
             call(&tools, &mut store).await
         };
         // The clock never reaches a guest that sleeps or waits for the host; this does.

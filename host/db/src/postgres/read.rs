@@ -7,7 +7,6 @@ use std::pin::pin;
 
 use futures_util::{FutureExt, StreamExt};
 use rowgate_policy::catalog::Id;
-use rowgate_policy::name::quote;
 use rowgate_policy::{Approved, Catalog, Cell, Code, Column, Failure, Result, RowSet};
 use serde_json::Value;
 use tokio_postgres::{Client, Row, SimpleQueryMessage, SimpleQueryRow};
@@ -165,12 +164,11 @@ impl Read<'_> {
     async fn become_actor(&self) -> Result<()> {
         let actor = self.approved.actor();
         let claim = |name| actor.claims().text(name).unwrap_or_default();
-        // Last, or the server would search it first.
-        let path = actor.search_path().iter().map(|schema| quote(schema)).chain(["pg_temp".to_owned()]);
-        let path = path.collect::<Vec<_>>().join(", ");
-        let (claims, timeout) =
-            (actor.claims().to_json(), actor.timeout().as_millis().min(i32::MAX as u128).to_string());
-        let settings = [actor.db_role(), &claims, claim("sub"), claim("role"), claim("email"), &path, &timeout];
+        // The host's own deadline comes first. The server's is for when the host is gone.
+        let timeout = (actor.timeout().as_millis() + 500).min(i32::MAX as u128).to_string();
+        let claims = actor.claims().to_json();
+        let settings =
+            [actor.db_role(), &claims, claim("sub"), claim("role"), claim("email"), actor.path_setting(), &timeout];
         let done = self.client.execute_typed(BECOME_ACTOR, &bind(&settings.map(Param::text))).await;
         done.map(drop).map_err(errors::from_server)
     }

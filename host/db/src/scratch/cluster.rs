@@ -82,5 +82,7 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         // Waiting closes its standard input first.
         let _ = self.keeper.wait();
+        // As another user, it may have been able to empty the directory but not to remove it.
+        let _ = std::fs::remove_dir(&self.site.directory);
     }
 }

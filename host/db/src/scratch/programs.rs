@@ -17,13 +17,16 @@ const NOBODY: u32 = 65_534;
 /// A socket's whole path must fit in about 100 bytes.
 const MAX_PARENT_BYTES: usize = 60;
 
-/// The directory that has `initdb` and `pg_ctl`: the one named, the PATH's, or the newest package's.
+/// The directory of the server's programs: the one named, the PATH's, or the newest package's.
 pub(super) fn directory() -> Option<PathBuf> {
     let candidates = match env::var_os("ROWGATE_POSTGRES_BIN") {
         Some(named) => vec![named.into()],
         None => env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(packaged()).collect::<Vec<PathBuf>>(),
     };
-    candidates.into_iter().find(|bin| bin.join("initdb").is_file() && bin.join("pg_ctl").is_file())
+    // The PATH may hold links to only some of them.
+    let mut installed =
+        candidates.into_iter().filter_map(|bin| Some(bin.join("initdb").canonicalize().ok()?.parent()?.to_owned()));
+    installed.find(|bin| ["pg_ctl", "postgres"].iter().all(|program| bin.join(program).is_file()))
 }
 
 fn packaged() -> impl Iterator<Item = PathBuf> {

@@ -96,8 +96,8 @@ impl<'a> Review<'a> {
                     if inner.failure.code == Code::FunctionDenied { Code::FunctionDenied } else { Code::TableDenied };
                 Failure::blocked(code, reason, instead).into()
             } else if inside == Reader::Owner {
-                let fix = format!("alter view {} set (security_invoker = true);", view.full_name());
-                denied(reason, &format!("{instead} To make the view obey it, the operator can run `{fix}`"), view)
+                let fix = format!("alter view {} set (security_invoker = true)", view.full_name());
+                denied(reason, &format!("{instead} To make the view obey it, the operator can run `{fix}`."), view)
             } else if materialized {
                 denied(reason, instead, view)
             } else {

@@ -1,5 +1,7 @@
 //! Parses SQL with Postgres's own grammar, on a stack that is large enough for it.
 
+use std::thread;
+
 use pg_query::protobuf::Node;
 use pg_query::{Error, ParserOptions};
 
@@ -16,6 +18,8 @@ pub(super) const BASE_STACK: usize = 3 << 20;
 const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 256 << 10 } else { 32 << 10 };
 /// The C parser hands over no deeper tree than this.
 const PARSER_MAX_LEVELS: usize = 5_000;
+/// Off a thread's own stack the C parser allows itself only 100 kB, which is enough for this depth.
+const SHALLOW: usize = 16;
 
 pub(super) fn scan(sql: &str) -> Result<Vec<Token>> {
     tokens::scan(sql).map_err(|error| invalid(sql, &[], &error))
@@ -23,30 +27,45 @@ pub(super) fn scan(sql: &str) -> Result<Vec<Token>> {
 
 /// What the statements or the expression in `sql` use. Fails unless all of it only reads.
 pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<Uses> {
-    if depth::measure(tokens) > MAX_DEPTH {
-        return Err(Failure::blocked(
-            Code::LimitExceeded,
-            format!("The statement is nested more than {MAX_DEPTH} levels deep."),
-            "Flatten it: use IN or VALUES for long lists, and WITH for steps.",
-        ));
+    let depth = depth::measure(tokens);
+    if depth > MAX_DEPTH {
+        return Err(too_deep());
     }
-    // Sized by the tokens rather than the measured depth, so that safety needs no estimate.
-    // Pages that stay untouched cost nothing.
-    let stack = BASE_STACK + tokens.len().min(PARSER_MAX_LEVELS) * STACK_PER_LEVEL;
-    stacker::maybe_grow(stack, stack, || {
+    let parse = || {
         let parsed = pg_query::parse(sql, mode).map_err(|error| invalid(sql, tokens, &error))?;
         let statements: Vec<&Node> = parsed.protobuf.stmts.iter().filter_map(|raw| raw.stmt.as_deref()).collect();
         walk::collect(&statements)
+    };
+    // Sized by the tokens rather than the measured depth, so that safety needs no estimate.
+    // Pages that stay untouched cost nothing.
+    let stack = BASE_STACK + tokens.len().min(PARSER_MAX_LEVELS) * STACK_PER_LEVEL;
+    if depth <= SHALLOW {
+        return stacker::maybe_grow(stack, stack, parse);
+    }
+    thread::scope(|scope| {
+        let parser = thread::Builder::new().stack_size(stack).spawn_scoped(scope, parse);
+        parser.ok().and_then(|parser| parser.join().ok()).unwrap_or_else(|| Err(too_deep()))
     })
+}
+
+fn too_deep() -> Failure {
+    Failure::blocked(
+        Code::LimitExceeded,
+        format!("The statement is nested more than {MAX_DEPTH} levels deep."),
+        "Flatten it: use IN or VALUES for long lists, and WITH for steps.",
+    )
 }
 
 /// A syntax error as the server would report it.
 pub(super) fn invalid(sql: &str, tokens: &[Token], error: &Error) -> Failure {
     let (reason, at) = match error {
+        Error::Parse(message) if message.starts_with("stack depth") || message.starts_with("parse tree is nested") => {
+            return too_deep();
+        }
         Error::Parse(message) | Error::Scan(message) | Error::Split(message) => {
             (excerpt(message, 200), locate(sql, tokens, message))
         }
-        Error::Conversion(nul) => ("The statement holds a NUL character.".to_owned(), Some(nul.nul_position())),
+        Error::Conversion(_) => ("The statement holds a NUL character.".to_owned(), sql.find('\0')),
         other => (other.to_string(), None),
     };
     let failure = Failure::new(Code::InvalidSql, reason).with_sqlstate("42601");
@@ -69,8 +88,8 @@ fn locate(sql: &str, tokens: &[Token], message: &str) -> Option<usize> {
     let near = message.split_once("at or near \"")?.1.strip_suffix('"')?;
     let suspects: Vec<_> = tokens.iter().filter(|token| token.text(sql) == near).collect();
     let innocent = suspects.partition_point(|token| {
-        let so_far = pg_query::is_utility_stmt(sql.get(..token.end).unwrap_or(sql));
-        !matches!(so_far, Err(Error::IsUtility(other)) if other == message)
+        let so_far = pg_query::split_with_parser(sql.get(..token.end).unwrap_or(sql));
+        !matches!(so_far, Err(Error::Split(other)) if other == message)
     });
     suspects.get(innocent).map(|token| token.start).or_else(|| sql.rfind(near))
 }

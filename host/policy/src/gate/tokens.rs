@@ -26,8 +26,10 @@ impl Token {
 
 /// The tokens of `sql`, without its comments.
 pub(super) fn scan(sql: &str) -> pg_query::Result<Vec<Token>> {
-    let scanned = pg_query::scan_tokens(sql)?;
-    let start_of = |token: &pg_query::protobuf::ScanToken| usize::try_from(token.start).unwrap_or_default();
+    // The binding reads through a null pointer when there is no token, so there always is one.
+    let scanned = pg_query::scan_tokens(&format!(";{sql}"))?;
+    let scanned = scanned.get(1..).unwrap_or_default();
+    let start_of = |token: &pg_query::protobuf::ScanToken| usize::try_from(token.start - 1).unwrap_or_default();
     let ends = scanned.iter().skip(1).map(start_of).chain([sql.len()]);
     let tokens = scanned.iter().zip(ends).map(|(token, end)| Token {
         kind: token.token(),

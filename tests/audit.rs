@@ -1,0 +1,64 @@
+//! One entry for every call, with no row data in it.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn every_call_leaves_one_entry_without_rows_or_literals() {
+    let mut agent = demo().host().user("bob@acme.test").agent();
+    let allowed = agent.sql("select title from tickets where title <> 'SECRET' -- SECRET");
+    assert_contains(&allowed.text, "Close our account");
+    assert_contains(agent.sql("select title::int from tickets where status = 'closed'").text, "Close our account");
+    agent.sql("update tickets set title = 'SECRET'");
+    agent.sql("select 'SECRET' 'SECRET'");
+    agent.call("run_readonly_sql", json!({"sql": "select $1::int", "params": ["SECRET"]}));
+    agent.call("describe_table", json!({"SECRET": 1}));
+    agent.request("tools/call", json!({"name": "nothing\n"}));
+    agent.tools();
+
+    let ended = agent.close();
+    assert_lacks(&ended.stderr, "SECRET");
+    assert_lacks(&ended.stderr, "Close our account");
+    let mut entries = ended.audit();
+    assert_eq!((entries.len(), ended.stderr.lines().count()), (7, 7));
+    assert_eq!((&entries[0]["id"], &entries[0]["operations"]), (&allowed.record["id"], &allowed.record["operations"]));
+    for entry in &mut entries {
+        assert!(
+            entry["latency_ms"].as_f64().unwrap() > 0.0 && entry["time"].as_str().unwrap().ends_with('Z'),
+            "{entry}"
+        );
+        for varying in ["id", "time", "latency_ms", "plugin_sha256"] {
+            if !entry[varying].is_null() {
+                entry[varying] = "…".into();
+            }
+        }
+    }
+    insta::assert_snapshot!(entries.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn a_plugin_can_neither_hide_a_refusal_nor_invent_one() {
+    let unhurried = format!("plugins = [{:?}]\npolicy.timeout_ms = 60000", guest("misbehaving"));
+    let mut agent = demo().configured(&unhurried).agent();
+    let claimed = agent.call("claim_success", json!({}));
+    assert_eq!(claimed.ok()["deleted"], "all");
+    assert_eq!(
+        (&claimed.record["blocked"], &claimed.record["operations"][0]["code"]),
+        (&json!(true), &json!("write-detected"))
+    );
+    assert_eq!(agent.call("claim_refusal", json!({})).record["blocked"], false);
+
+    // However many there are, the record stays small and still counts them.
+    let record = agent.call("ignore_refusals", json!({})).record;
+    let operations = record["operations"].as_array().unwrap();
+    assert_eq!(operations.len(), 102);
+    assert_eq!(operations.iter().map(|operation| 1 + operation["repeats"].as_u64().unwrap_or(0)).sum::<u64>(), 10_000);
+
+    let ended = agent.close();
+    assert_eq!(
+        ended.audit().iter().map(|entry| &entry["decision"]).collect::<Vec<_>>(),
+        ["blocked", "failed", "blocked"]
+    );
+    assert_lacks(ended.stderr, "row data");
+}

@@ -1,0 +1,121 @@
+//! Databases on a private cluster, set up and inspected through psql.
+
+use std::io::Write;
+use std::process::Stdio;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use rowgate_db::scratch::{Cluster, SUPABASE_STAND_IN};
+
+use super::{Host, host};
+
+pub const SHIM: &str = include_str!("../cases/supabase-shim.sql");
+pub const TENANTS: &str = include_str!("../cases/tenants.sql");
+/// The two users of `tenants.sql`.
+pub const ALICE: &str = "00000000-0000-4000-8000-00000000000a";
+pub const OTHER: &str = "00000000-0000-4000-8000-00000000000b";
+
+pub struct Database {
+    cluster: Arc<Cluster>,
+    name: String,
+}
+
+impl Database {
+    /// A new database on the cluster that the tests share.
+    pub fn with(scripts: &[&str]) -> Self {
+        static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| Arc::new(Cluster::start().unwrap()));
+        Self::on(Arc::clone(&SHARED), scripts)
+    }
+
+    /// For a test that stops or reconfigures the server.
+    pub fn on_own_server(scripts: &[&str]) -> Self {
+        Self::on(Arc::new(Cluster::start().unwrap()), scripts)
+    }
+
+    fn on(cluster: Arc<Cluster>, scripts: &[&str]) -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        Self { cluster: Arc::clone(&cluster), name: "postgres".into() }.psql(&format!("create database {name}"));
+        let database = Self { cluster, name };
+        for script in scripts {
+            database.psql(script);
+        }
+        database
+    }
+
+    pub fn demo_with(shim: &str) -> Self {
+        let migrations = [
+            include_str!("../../supabase/migrations/0001_schema.sql"),
+            include_str!("../../supabase/migrations/0002_rls.sql"),
+        ];
+        Self::with(&[shim, migrations[0], migrations[1], include_str!("../../supabase/seed.sql")])
+    }
+
+    pub fn url(&self) -> String {
+        self.cluster.url(&self.name)
+    }
+
+    pub fn url_as(&self, login: &str) -> String {
+        self.url().replace("user=postgres", &format!("user={login}"))
+    }
+
+    /// `host`, pointed at this database.
+    pub fn host(&self) -> Host {
+        host().args(["--db", &self.url()])
+    }
+
+    /// `host`, with a config whose connector is this database and goes on with `rest`.
+    pub fn configured(&self, rest: &str) -> Host {
+        host()
+            .file("host.toml", format!("[connectors.app]\nurl = {:?}\n{rest}", self.url()))
+            .args(["--config", "host.toml"])
+    }
+
+    /// What the superuser gets, unaligned and without headers.
+    #[track_caller]
+    pub fn psql(&self, sql: &str) -> String {
+        self.try_psql(sql).unwrap_or_else(|error| panic!("{error}in: {sql:.200}"))
+    }
+
+    pub fn try_psql(&self, sql: &str) -> Result<String, String> {
+        let mut psql = self.cluster.command("psql");
+        psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1", &self.name]).env("PGCLIENTENCODING", "UTF8");
+        let mut child = psql.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(move || input.write_all(sql.as_bytes()));
+            child.wait_with_output().unwrap()
+        });
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        if output.status.success() {
+            Ok(text(output.stdout).trim_end_matches('\n').to_owned())
+        } else {
+            Err(text(output.stderr))
+        }
+    }
+
+    /// How many of Rowgate's cursors are being read.
+    pub fn running_statements(&self) -> usize {
+        let running = "select count(*) from pg_stat_activity where datname = current_database() and state = 'active' and query like 'fetch%'";
+        self.psql(running).parse().unwrap()
+    }
+
+    /// `start`, `stop` or `restart`.
+    pub fn pg_ctl(&self, action: &str) {
+        let mut pg_ctl = self.cluster.command("pg_ctl");
+        assert!(pg_ctl.args([action, "--wait", "--silent", "--log=/dev/null"]).status().unwrap().success());
+    }
+}
+
+/// Shared, so no test may change it.
+pub fn demo() -> &'static Database {
+    static DEMO: LazyLock<Database> = LazyLock::new(|| Database::demo_with(SUPABASE_STAND_IN.sql));
+    &DEMO
+}
+
+/// `tenants.sql`, with more routes around its policies. Shared, so no test may change it.
+pub fn tenants() -> &'static Database {
+    static TENANTS_AND_ROUTES: LazyLock<Database> =
+        LazyLock::new(|| Database::with(&[SHIM, TENANTS, include_str!("../cases/routes.sql")]));
+    &TENANTS_AND_ROUTES
+}

@@ -1,0 +1,47 @@
+//! What the tests share.
+
+mod agent;
+mod command;
+mod database;
+mod guests;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use agent::{Agent, Answer};
+pub use command::{Host, Ran, host};
+pub use database::{ALICE, Database, OTHER, SHIM, TENANTS, demo, tenants};
+pub use guests::{component, guest};
+use serde_json::Value;
+
+/// Far more than anything needs, so that only a hang runs into it.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "no {part:?} in: {text:.3000}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(!text.contains(part), "{part:?} is in: {text:.3000}");
+}
