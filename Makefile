@@ -5,10 +5,13 @@ ROWGATE_DATA ?= $(abspath ../shared/data)
 export ROWGATE_DATA
 
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
+NODE_BIN := target/node/node_modules/.bin
 TEST := cargo test --workspace --locked
-LEFT_OUT := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
+SLOW := other_languages::
+NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
+LEFT_OUT := $(strip $(SLOW) $(NO_DATA))
 
-.PHONY: build demo test lint
+.PHONY: build demo test test-full lint
 
 build:
 	@scripts/setup build
@@ -23,12 +26,16 @@ test:
 	$(GUESTS) cargo test --locked --package rowgate-sdk
 	$(TEST) -- $(addprefix --skip ,$(LEFT_OUT))
 ifneq ($(LEFT_OUT),)
-	@echo "Left out, since ROWGATE_DATA does not hold the public sample databases:"
+	@echo "Left out (make test-full runs the slow ones; public_data needs ROWGATE_DATA):"
 	@$(TEST) --test end_to_end -- --list $(LEFT_OUT) 2>/dev/null | sed -n 's/^\(.*\): test$$/  \1/p'
 endif
 
+test-full:
+	@scripts/setup node
+	@$(MAKE) --no-print-directory test SLOW=
+
 lint:
-	@scripts/setup build lint python
+	@scripts/setup build lint python node
 	cargo fmt --all --check
 	$(GUESTS) cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
@@ -36,3 +43,10 @@ lint:
 	$(GUESTS) cargo clippy --package misbehaving --target wasm32-wasip2 --locked -- -D warnings
 	target/python/bin/ruff check --no-cache .
 	target/python/bin/ruff format --no-cache --check .
+	rm -rf target/bindings
+	target/python/bin/componentize-py --quiet --wit-path wit --world tool-plugin bindings target/bindings/python
+	for source in guests/sdk-python guests/templates/python guests/examples/similar-tickets; do \
+		target/python/bin/mypy $$source || exit; done
+	$(NODE_BIN)/biome ci --colors=off
+	$(NODE_BIN)/jco guest-types wit --world-name tool-plugin --out-dir target/bindings/js --quiet
+	$(NODE_BIN)/tsc --project guests/jsconfig.json

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod audit;
+mod authoring;
 mod command_line;
 mod config;
 mod demo_world;
@@ -13,6 +14,7 @@ mod generated;
 mod identity;
 mod lifecycle;
 mod loading;
+mod other_languages;
 mod protocol;
 mod public_data;
 mod records;
@@ -20,3 +22,5 @@ mod sandbox;
 mod schema_tools;
 mod sql_tools;
 mod support;
+mod terms;
+mod watch;

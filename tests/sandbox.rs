@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// The misbehaving guest, with `terms` added to its entry in the config.
-fn misbehaving(terms: &str) -> Host {
+pub fn misbehaving(terms: &str) -> Host {
     demo().configured(&format!("plugins = [{{ path = {:?}, {terms} }}]", guest("misbehaving"))).user("bob@acme.test")
 }
 

@@ -1,6 +1,6 @@
 //! Databases on a private cluster, set up and inspected through psql.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -92,6 +92,17 @@ impl Database {
         } else {
             Err(text(output.stderr))
         }
+    }
+
+    /// Runs `sql` in a transaction that stays open until the result is dropped.
+    pub fn hold(&self, sql: &str) -> impl Sized + use<> {
+        let mut psql = self.cluster.command("psql");
+        let mut child = psql.args(["-XAtq", &self.name]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut input, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+        std::thread::spawn(move || child.wait());
+        writeln!(input, "begin; {sql}; select 1;").unwrap();
+        output.read_exact(&mut [0]).unwrap();
+        input
     }
 
     /// How many of Rowgate's cursors are being read.

@@ -30,29 +30,39 @@ const TOOLS: &[(&str, Misdeed)] = &[
     }),
     ("panic", |_| panic!("gave up\n{{\"audit\":1}}\u{1b}[2J")),
     ("recurse", |_| Ok(recurse(0).into())),
-    ("eat_memory", |_| loop {
-        black_box(vec![1_u8; MIB].leak());
+    ("eat_memory", |_| {
+        loop {
+            black_box(vec![1_u8; MIB].leak());
+        }
     }),
-    ("hoard_handles", |_| loop {
-        std::mem::forget(wasip2::clocks::monotonic_clock::subscribe_duration(1));
+    ("hoard_handles", |_| {
+        loop {
+            std::mem::forget(wasip2::clocks::monotonic_clock::subscribe_duration(1));
+        }
     }),
     ("huge_result", |arguments| Ok("x".repeat(mebibytes(arguments)).into())),
     ("huge_failure", |_| Err(failure("made-up", &"x".repeat(8 * MIB)))),
     ("huge_statement", |arguments| sql::query(&" ".repeat(mebibytes(arguments)), &[], None).map(|_| Value::Null)),
     ("huge_random", |_| Ok(wasip2::random::random::get_random_bytes(1 << 30).len().into())),
-    ("flood_log", |_| loop {
-        context::log(context::Level::Info, "");
+    ("flood_log", |_| {
+        loop {
+            context::log(context::Level::Info, "");
+        }
     }),
-    ("flood_stdout", |_| loop {
-        println!("{}", "x".repeat(1_000));
+    ("flood_stdout", |_| {
+        loop {
+            println!("{}", "x".repeat(1_000));
+        }
     }),
     ("log", |_| {
         context::log(context::Level::Warn, "first\nsecond");
         println!("printed");
         Ok(json!({}))
     }),
-    ("repeat_query", |arguments| loop {
-        sql::query(text(arguments, "sql"), &[], Some(u32::MAX))?;
+    ("repeat_query", |arguments| {
+        loop {
+            sql::query(text(arguments, "sql"), &[], Some(u32::MAX))?;
+        }
     }),
     ("ignore_refusals", |_| {
         for _ in 0..5_000 {
@@ -137,7 +147,9 @@ fn read(arguments: &Value) -> Result<Value, Failure> {
     let plan = records::QueryPlan {
         table: arguments["table"].as_str().unwrap_or("tickets").to_owned(),
         columns: list("columns").map(word).collect(),
-        aggregates: list("aggregates").map(|pair| records::Aggregate { function: word(&pair[0]), column: pair.get(1).map(word) }).collect(),
+        aggregates: list("aggregates")
+            .map(|pair| records::Aggregate { function: word(&pair[0]), column: pair.get(1).map(word) })
+            .collect(),
         filters: list("filters").map(filter).collect(),
         order_by: list("descending").map(|column| records::Order { column: word(column), descending: true }).collect(),
         limit: arguments["limit"].as_u64().map(|limit| limit as u32),
@@ -163,7 +175,14 @@ fn tool(name: &str) -> Tool {
 }
 
 fn failure(code: &str, reason: &str) -> Failure {
-    Failure { code: code.to_owned(), blocked: false, reason: reason.to_owned(), hint: None, sqlstate: None, position: None }
+    Failure {
+        code: code.to_owned(),
+        blocked: false,
+        reason: reason.to_owned(),
+        hint: None,
+        sqlstate: None,
+        position: None,
+    }
 }
 
 fn spin() -> ! {

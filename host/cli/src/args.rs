@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use rowgate_author::Language;
 use rowgate_policy::{Claims, Grants, Role};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
@@ -27,13 +28,16 @@ pub enum Command {
     Run(RunArgs),
     /// Call one tool and print its result
     Call(CallArgs),
-    /// Work with plugins
+    /// Start, build, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
 }
 
 #[derive(Args)]
 pub struct RunArgs {
+    /// Reload a plugin when its file changes, and tell the client
+    #[arg(long)]
+    pub watch: bool,
     #[command(flatten)]
     pub session: SessionArgs,
 }
@@ -51,6 +55,37 @@ pub struct CallArgs {
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
+    /// Write a new project, with one tool and one test
+    New {
+        /// Its directory
+        name: PathBuf,
+        /// rust, python or js
+        #[arg(long, value_name = "LANGUAGE", default_value = "rust")]
+        lang: Language,
+    },
+    /// Build a project into DIR/plugin.wasm
+    Build {
+        /// The project
+        #[arg(value_name = "DIR", default_value = ".")]
+        directory: PathBuf,
+    },
+    /// Run the cases in DIR/tests.toml against the demo world, or against --db or --config
+    Test {
+        /// The project
+        #[arg(value_name = "DIR", default_value = ".")]
+        directory: PathBuf,
+        #[command(flatten)]
+        session: Box<SessionArgs>,
+    },
+    /// Show a plugin's contract, tools, capabilities, size and sha256. Needs no database
+    Inspect {
+        /// The plugin
+        #[arg(value_name = "FILE|builtin:NAME")]
+        file: String,
+        /// How to print it
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
     /// Write a built-in plugin to NAME.wasm
     Export {
         /// The plugin, such as tools
@@ -59,6 +94,13 @@ pub enum PluginCommand {
         #[arg(long, short, value_name = "FILE")]
         out: Option<PathBuf>,
     },
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
 }
 
 /// Which database, as whom, with which plugins.

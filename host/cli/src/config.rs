@@ -1,10 +1,12 @@
-//! Reads `host.toml`. An error names its line but never quotes it, since it may hold a password.
+//! Reads `host.toml`.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use rowgate_db::Settings;
@@ -14,10 +16,11 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::DeValue;
 
+use crate::builtin;
 use crate::environment::Environment;
-use crate::{builtin, text};
+use crate::toml_file::TomlFile;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,16 +47,26 @@ struct PluginEntry {
     path: String,
     sha256: Option<String>,
     grants: Option<Grants>,
+    #[serde(default)]
+    prefix: String,
+    tools: Option<Vec<String>>,
+    #[serde(default)]
+    limits: LimitsEntry,
+    #[serde(default)]
+    settings: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LimitsEntry {
+    timeout_ms: Option<NonZeroU32>,
+    memory_mib: Option<NonZeroU32>,
 }
 
 /// The connector called `wanted`, or the only one. Its plugins are empty if it lists none.
 pub fn connector(path: &Path, wanted: Option<&str>, environment: &Environment) -> Result<Connector> {
-    let text = text::read_file(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let located = |span: Option<Range<usize>>, message: &str| {
-        let line = text.get(..span.map_or(0, |span| span.start)).unwrap_or_default().split('\n').count();
-        anyhow!("{}:{line}: {}", path.display(), message.trim())
-    };
-    let mut document = DeTable::parse(&text).map_err(|error| located(error.span(), error.message()))?;
+    let source = TomlFile::read(path)?;
+    let mut document = source.parse()?;
 
     // Only the chosen connector needs its variables set.
     let mut chosen = None;
@@ -61,12 +74,11 @@ pub fn connector(path: &Path, wanted: Option<&str>, environment: &Environment) -
         let ids: Vec<_> = connectors.keys().map(|id| id.get_ref().to_string()).collect();
         let id = choose(&ids, wanted).with_context(|| format!("in {}", path.display()))?;
         if let Some(entry) = connectors.get_mut(id) {
-            expand(entry, environment).map_err(|(span, error)| located(Some(span), &error.to_string()))?;
+            expand(entry, environment).map_err(|(span, error)| source.error_at(Some(span), &error.to_string()))?;
         }
         chosen = Some(id.to_owned());
     }
-    let file = File::deserialize(toml::de::Deserializer::from(document));
-    let mut file = file.map_err(|error| located(error.span(), error.message()))?;
+    let mut file: File = source.deserialize_from(document)?;
     let (id, entry) = chosen.and_then(|id| file.connectors.remove_entry(&id)).context("the config has no connector")?;
 
     let ConnectorEntry { url, pool_size, pipeline, user_lookup, overview, plugins, policy } = entry;
@@ -129,11 +141,17 @@ fn substitute(text: &str, environment: &Environment) -> Result<String> {
 
 impl PluginEntry {
     fn into_spec(self, base: &Path) -> Result<PluginSpec> {
-        let Self { path, sha256, grants } = self;
-        let mut spec = PluginSpec::new(builtin::source(&path, base)?);
-        spec.sha256 = sha256.map(|pin| pin.parse()).transpose().map_err(|why| anyhow!("the pin of {path}: {why}"))?;
-        spec.grants = grants.unwrap_or(spec.grants);
-        Ok(spec)
+        let Self { path, sha256, grants, prefix, tools, limits, settings } = self;
+        Ok(PluginSpec {
+            source: builtin::source(&path, base)?,
+            sha256: sha256.map(|pin| pin.parse()).transpose().map_err(|why| anyhow!("the pin of {path}: {why}"))?,
+            grants: grants.unwrap_or(Grants::TOOL_DEFAULT),
+            prefix,
+            keep: tools,
+            time: limits.timeout_ms.map(|ms| Duration::from_millis(ms.get().into())),
+            memory_bytes: limits.memory_mib.map(|mib| (mib.get() as usize).saturating_mul(1 << 20)),
+            settings: Arc::new(settings.into()),
+        })
     }
 }
 

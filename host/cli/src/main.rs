@@ -8,6 +8,7 @@ mod environment;
 mod session;
 mod terminal;
 mod text;
+mod toml_file;
 mod world;
 
 use std::process::ExitCode;

@@ -25,18 +25,51 @@ pub struct Session {
     _world: Option<World>,
 }
 
+/// What a session will be, before anything is started.
+pub struct Plan {
+    connector: Connector,
+    caller: Arc<Caller>,
+    demo: bool,
+}
+
+impl Plan {
+    pub fn without_extra_grants(args: &SessionArgs) -> Result<Self> {
+        let environment = Environment::load();
+        let caller = Caller::new(who(args, &environment)?, args.db_role.clone(), args.role);
+        let mut connector = connector(args, &environment)?;
+        choose_plugins(&mut connector.plugins, &args.plugins)?;
+        Ok(Self { connector, caller, demo: args.demo })
+    }
+
+    pub fn plugin(&mut self, source: &Source) -> Option<&mut PluginSpec> {
+        self.connector.plugins.iter_mut().find(|spec| is_same(&spec.source, source))
+    }
+
+    pub fn add_grants(&mut self, args: &SessionArgs) -> Result<()> {
+        for ExtraGrants { plugin, grants } in &args.grants {
+            let spec = self.plugin(&named(plugin)?);
+            let spec =
+                spec.with_context(|| format!("--grant names {plugin}, which is not loaded; add --plugin {plugin}"))?;
+            spec.grants = spec.grants.with(*grants);
+        }
+        Ok(())
+    }
+}
+
 impl Session {
     pub async fn open(args: SessionArgs) -> Result<Self> {
-        let environment = Environment::load();
-        let caller = Caller::new(who(&args, &environment)?, args.db_role.clone(), args.role);
-        let mut connector = connector(&args, &environment)?;
-        choose_plugins(&mut connector.plugins, &args)?;
-        let world = if args.demo { Some(World::demo().await?) } else { None };
+        let mut plan = Plan::without_extra_grants(&args)?;
+        plan.add_grants(&args)?;
+        Self::start(plan, AuditLog::stderr()).await
+    }
+
+    pub async fn start(Plan { mut connector, caller, demo }: Plan, audit: AuditLog) -> Result<Self> {
+        let world = if demo { Some(World::demo().await?) } else { None };
         if let Some(world) = &world {
             connector.database.url.clone_from(&world.url);
         }
 
-        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, AuditLog::stderr()).await?);
+        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, audit).await?);
         let session = Self { gateway, caller, _world: world };
         session.check_database().await?;
         session.gateway.verify_plugins(&session.caller).await?;
@@ -98,11 +131,10 @@ fn connector(args: &SessionArgs, environment: &Environment) -> Result<Connector>
 
 /// `--plugin` replaces the config's list. A plugin that both name keeps the config's terms, so
 /// that the flag never loosens a pin or a list of grants.
-fn choose_plugins(plugins: &mut Vec<PluginSpec>, args: &SessionArgs) -> Result<()> {
-    let named = |plugin: &str| builtin::source(plugin, Path::new(""));
-    if !args.plugins.is_empty() {
+fn choose_plugins(plugins: &mut Vec<PluginSpec>, flagged: &[String]) -> Result<()> {
+    if !flagged.is_empty() {
         let configured = std::mem::take(plugins);
-        for plugin in &args.plugins {
+        for plugin in flagged {
             let source = named(plugin)?;
             let terms = configured.iter().find(|spec| is_same(&spec.source, &source));
             plugins.push(terms.cloned().unwrap_or_else(|| PluginSpec::new(source)));
@@ -110,14 +142,11 @@ fn choose_plugins(plugins: &mut Vec<PluginSpec>, args: &SessionArgs) -> Result<(
     } else if plugins.is_empty() {
         plugins.push(PluginSpec::new(named(builtin::DEFAULT)?));
     }
-    for ExtraGrants { plugin, grants } in &args.grants {
-        let source = named(plugin)?;
-        let spec = plugins.iter_mut().find(|spec| is_same(&spec.source, &source));
-        let spec =
-            spec.with_context(|| format!("--grant names {plugin}, which is not loaded; add --plugin {plugin}"))?;
-        spec.grants = spec.grants.with(*grants);
-    }
     Ok(())
+}
+
+fn named(plugin: &str) -> Result<Source> {
+    builtin::source(plugin, Path::new(""))
 }
 
 fn is_same(a: &Source, b: &Source) -> bool {

@@ -1,5 +1,6 @@
 //! What the command prints. Everything but a result goes to standard error.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -7,6 +8,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::Status;
 
 const COULD_NOT_RUN: u8 = 2;
 
@@ -30,22 +33,29 @@ pub fn print(text: &str) -> io::Result<()> {
     }
 }
 
+/// Reports a command that ran, and did not succeed.
+pub fn failed(cause: &dyn Display) -> Status {
+    complain(&format!("error: {cause}"));
+    Status::Failed
+}
+
 pub fn fatal(error: &anyhow::Error) -> ExitCode {
-    complain(&format!("error: {error:#}"))
+    complain(&format!("error: {error:#}"));
+    ExitCode::from(COULD_NOT_RUN)
 }
 
 pub fn usage(error: &clap::Error) -> ExitCode {
     if error.use_stderr() {
-        return complain(error.to_string().trim_end());
+        complain(error.to_string().trim_end());
+        return ExitCode::from(COULD_NOT_RUN);
     }
     let _ = error.print();
     ExitCode::SUCCESS
 }
 
 /// A message may repeat an argument, and any argument may be a URL in the wrong place.
-fn complain(message: &str) -> ExitCode {
+fn complain(message: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(&without_passwords(message)));
-    ExitCode::from(COULD_NOT_RUN)
 }
 
 /// Control characters as JSON escapes, so that no text can steer the terminal and JSON stays JSON.

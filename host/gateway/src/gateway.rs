@@ -9,6 +9,7 @@ use rowgate_policy::name::{excerpt, nearest};
 use rowgate_policy::{Actor, Code, Failure, Grant, Result, Rules};
 use rowgate_sandbox::{LoadError, Sandbox};
 use serde_json::{Map, Value};
+use tokio::sync::watch;
 
 use crate::database::Database;
 use crate::toolbox::Toolbox;
@@ -32,15 +33,31 @@ pub enum StartError {
     Load(#[from] LoadError),
     #[error("cannot list the tools of {plugin}: {failure}")]
     List { plugin: String, failure: Failure },
-    #[error("{first} and {second} both have a tool named {tool}; load only one of them")]
+    #[error(
+        "{first} and {second} both have a tool named {tool}; give one a `prefix`, or a list of `tools` to keep, in host.toml"
+    )]
     Clash { tool: String, first: String, second: String },
 }
+
+type Toolboxes = Arc<[Arc<Toolbox>]>;
 
 pub struct Gateway {
     id: String,
     database: Arc<Database>,
-    toolboxes: Vec<Toolbox>,
+    sandbox: Arc<Sandbox>,
+    /// A call holds on to its plugin, so one that is replaced finishes what it began.
+    toolboxes: watch::Sender<Toolboxes>,
     audit: AuditLog,
+}
+
+/// Tells when the list of tools may have changed.
+pub struct Changes(watch::Receiver<Toolboxes>);
+
+impl Changes {
+    /// False once the gateway is gone.
+    pub async fn next(&mut self) -> bool {
+        self.0.changed().await.is_ok()
+    }
 }
 
 impl Gateway {
@@ -52,16 +69,42 @@ impl Gateway {
         tokio::spawn(async move { early.policy().await });
         let mut toolboxes = Vec::new();
         for spec in connector.plugins {
-            toolboxes.push(Toolbox::load(sandbox, spec, &database).await?);
+            toolboxes.push(Arc::new(Toolbox::load(sandbox, spec, &database).await?));
         }
-        Ok(Self { id: connector.id, database, toolboxes, audit })
+        Ok(Self {
+            id: connector.id,
+            database,
+            sandbox: Arc::clone(sandbox),
+            toolboxes: watch::Sender::new(toolboxes.into()),
+            audit,
+        })
     }
 
     /// Runs each plugin's listing once, so that a broken plugin or a clash of names stops the
     /// start. A list that needs the database is left for later while that is down.
     pub async fn verify_plugins(&self, caller: &Arc<Caller>) -> Result<(), StartError> {
+        self.verify(&self.toolboxes(), caller).await
+    }
+
+    pub fn changes(&self) -> Changes {
+        Changes(self.toolboxes.subscribe())
+    }
+
+    pub(crate) fn toolboxes(&self) -> Toolboxes {
+        Arc::clone(&self.toolboxes.borrow())
+    }
+
+    pub(crate) async fn replace(&self, at: usize, spec: PluginSpec, caller: &Arc<Caller>) -> Result<(), StartError> {
+        let mut toolboxes = self.toolboxes().to_vec();
+        toolboxes[at] = Arc::new(Toolbox::load(&self.sandbox, spec, &self.database).await?);
+        self.verify(&toolboxes, caller).await?;
+        self.toolboxes.send_replace(toolboxes.into());
+        Ok(())
+    }
+
+    async fn verify(&self, toolboxes: &[Arc<Toolbox>], caller: &Arc<Caller>) -> Result<(), StartError> {
         let mut owners = HashMap::new();
-        for toolbox in &self.toolboxes {
+        for toolbox in toolboxes {
             let plugin = toolbox.plugin.name().to_owned();
             let tools = match self.offered(toolbox, caller).await {
                 Err(failure) if failure.code == Code::DatabaseUnavailable => continue,
@@ -84,7 +127,7 @@ impl Gateway {
     /// The tools that this caller can call, in a fixed order.
     pub async fn tools(&self, caller: &Arc<Caller>) -> Vec<Tool> {
         let mut tools = Vec::<Tool>::new();
-        for toolbox in &self.toolboxes {
+        for toolbox in self.toolboxes().iter() {
             match self.offered(toolbox, caller).await {
                 Ok(mut more) => {
                     // A name that came to clash after the start stays with the first plugin.
@@ -109,7 +152,7 @@ impl Gateway {
     ) -> Result<Reply, UnknownTool> {
         let mut entry = self.audit.open(&self.id, caller.subject(), tool);
         let outcome = match self.find(caller, tool).await {
-            Ok(Some((toolbox, tool))) => self.run(toolbox, &tool, caller, arguments, &mut entry).await,
+            Ok(Some((toolbox, tool))) => self.run(&toolbox, &tool, caller, arguments, &mut entry).await,
             Err(failure) => Err(failure),
             Ok(None) => {
                 entry.close(Some(&Failure::new(Code::InvalidArguments, "unknown tool")));
@@ -137,20 +180,20 @@ impl Gateway {
         let grants = caller.narrow(toolbox.spec.grants);
         let grants = if tool.is_read_only() { grants.without(Grant::Write) } else { grants };
         let scope = toolbox.scope(&self.database, caller, grants, entry.recorder());
-        let result = plugin.call_tool(&tool.name, &Value::Object(arguments).to_string(), scope).await?;
+        let result = plugin.call_tool(tool.own_name(), &Value::Object(arguments).to_string(), scope).await?;
         reply::text_of(result, plugin.name())
     }
 
     /// A plugin that cannot list its tools may be the one that has this one, so its failure is
     /// the answer where no other has it.
-    async fn find(&self, caller: &Arc<Caller>, name: &str) -> Result<Option<(&Toolbox, Tool)>> {
+    async fn find(&self, caller: &Arc<Caller>, name: &str) -> Result<Option<(Arc<Toolbox>, Tool)>> {
         let mut outcome = Ok(None);
-        for toolbox in &self.toolboxes {
+        for toolbox in self.toolboxes().iter() {
             let grants = caller.narrow(toolbox.spec.grants);
             match toolbox.tools(&self.database, caller).await {
                 Ok(tools) => {
                     if let Some(tool) = tools.iter().find(|tool| tool.name == name && grants.covers(tool.needs)) {
-                        return Ok(Some((toolbox, tool.clone())));
+                        return Ok(Some((Arc::clone(toolbox), tool.clone())));
                     }
                 }
                 Err(failure) => outcome = Err(failure),

@@ -32,10 +32,15 @@ impl Reply {
         self.outcome.unwrap_or_else(|failure| json!(Failed { ok: false, failure }).to_string())
     }
 
+    /// Whether the host refused one of the call's operations, whatever the plugin says.
+    pub fn is_blocked(&self) -> bool {
+        self.entry.decision == Decision::Blocked
+    }
+
     /// The host's own account of the call, which no plugin can alter.
     pub fn record(&self) -> Value {
         let Entry { id, plugin, decision, operations, .. } = &self.entry;
-        json!({"id": id, "plugin": plugin, "decision": decision, "blocked": *decision == Decision::Blocked, "operations": operations})
+        json!({"id": id, "plugin": plugin, "decision": decision, "blocked": self.is_blocked(), "operations": operations})
     }
 }
 

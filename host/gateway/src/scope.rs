@@ -10,7 +10,7 @@ use rowgate_audit::{Attempt, Kind, Recorder};
 use rowgate_db::{Allowance, Fetched};
 use rowgate_policy::plan::QueryPlan;
 use rowgate_policy::{Actor, Approved, Cell, Code, Column, Failure, Grant, Grants, Result, RowSet};
-use rowgate_sandbox::Imports;
+use rowgate_sandbox::{Imports, Question};
 use serde_json::{Value, json};
 
 use crate::Caller;
@@ -43,15 +43,6 @@ impl Scope {
             },
             answer => answer,
         }
-    }
-
-    async fn document(&self, describe: impl Fn(&Actor) -> Result<Value>) -> Result<String> {
-        let attempt = self.recorder.attempt(Kind::Catalog);
-        let document = async {
-            self.grants.require(Grant::Catalog)?;
-            self.consult(describe).await
-        };
-        attempt.finish(document.await.map(|document| document.to_string()))
     }
 
     async fn approve_sql(
@@ -95,20 +86,19 @@ fn depends_on_schema(refusal: &Failure) -> bool {
 
 #[async_trait]
 impl Imports for Scope {
-    async fn database(&mut self) -> Result<String> {
-        self.document(|actor| Ok(actor.describe_database(self.database.overview.as_deref()))).await
-    }
-
-    async fn tables(&mut self) -> Result<String> {
-        self.document(|actor| Ok(actor.list_tables())).await
-    }
-
-    async fn describe(&mut self, table: String) -> Result<String> {
-        self.document(|actor| actor.describe_table(&table)).await
-    }
-
-    async fn access(&mut self, tables: Vec<String>) -> Result<String> {
-        self.document(|actor| actor.describe_access(&tables)).await
+    async fn catalog(&mut self, question: Question) -> Result<String> {
+        let attempt = self.recorder.attempt(Kind::Catalog);
+        let describe = |actor: &Actor| match &question {
+            Question::Database => Ok(actor.describe_database(self.database.overview.as_deref())),
+            Question::Tables => Ok(actor.list_tables()),
+            Question::Describe(table) => actor.describe_table(table),
+            Question::Access(tables) => actor.describe_access(tables),
+        };
+        let document = async {
+            self.grants.require(Grant::Catalog)?;
+            self.consult(describe).await
+        };
+        attempt.finish(document.await.map(|document| document.to_string()))
     }
 
     async fn check(&mut self, statement: String) -> Result<Vec<Column>> {

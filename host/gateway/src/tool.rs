@@ -1,14 +1,17 @@
 //! A tool whose declaration has been checked. One bad name or schema can cost a client all of a
 //! server's tools, so none is passed on.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rowgate_policy::name::excerpt;
-use rowgate_policy::{Grant, Grants};
+use rowgate_policy::{Code, Failure, Grant, Grants};
 use rowgate_sandbox::ToolDeclaration;
 use serde_json::{Map, Value};
 
+const MAX_TOOLS: usize = 1_000;
 const MAX_NAME_CHARS: usize = 64;
+const NAME_RULE: &str = "A name is 1 to 64 ASCII letters, digits, _ and -";
 const MAX_DECLARATION_BYTES: usize = 64 << 10;
 const JSON_TYPES: &[&str] = &["array", "boolean", "integer", "null", "number", "object", "string"];
 
@@ -20,16 +23,39 @@ pub struct Tool {
     pub input_schema: Arc<Map<String, Value>>,
     pub needs: Grants,
     destructive: bool,
+    /// How much of `name` the operator put in front.
+    prefix_bytes: usize,
+}
+
+/// A plugin's list, if every declaration in it is sound.
+pub(crate) fn check_all(declared: Vec<ToolDeclaration>, plugin: &str) -> Result<Vec<Tool>, Failure> {
+    if declared.len() > MAX_TOOLS {
+        return Err(unusable(plugin, &format!("declares more than {MAX_TOOLS} tools")));
+    }
+    let mut names = HashSet::new();
+    let check = |declared| match Tool::check(declared)? {
+        tool if names.insert(tool.name.clone()) => Ok(tool),
+        tool => Err(format!("declares the tool {} twice", tool.name)),
+    };
+    declared.into_iter().map(check).collect::<Result<_, _>>().map_err(|problem| unusable(plugin, &problem))
+}
+
+pub(crate) fn unusable(plugin: &str, problem: &str) -> Failure {
+    Failure::new(Code::PluginFailed, format!("The plugin {plugin} {problem}."))
+}
+
+fn is_valid_name(name: &str) -> bool {
+    (1..=MAX_NAME_CHARS).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 impl Tool {
     /// The error completes "The plugin …".
-    pub(crate) fn check(declared: ToolDeclaration) -> Result<Self, String> {
+    fn check(declared: ToolDeclaration) -> Result<Self, String> {
         let ToolDeclaration { name, description, input_schema, needs, destructive } = declared;
         let invalid = |problem: &str| format!("declares the tool {:?} {problem}", excerpt(&name, 80));
-        let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-        if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.bytes().all(plain) {
-            return Err(invalid("with an invalid name. A name is 1 to 64 ASCII letters, digits, _ and -"));
+        if !is_valid_name(&name) {
+            return Err(invalid(&format!("with an invalid name. {NAME_RULE}")));
         }
         if description.len() + input_schema.len() > MAX_DECLARATION_BYTES {
             return Err(invalid("with more than 64 KiB of description and schema"));
@@ -38,7 +64,20 @@ impl Tool {
             object_schema(&input_schema).map_err(|why| invalid(&format!("with an invalid input schema: {why}")))?;
         let needs = needs.iter().map(|grant| excerpt(grant, 40).parse()).collect::<Result<_, String>>();
         let needs = needs.map_err(|why| invalid(&format!("with an invalid need: {why}")))?;
-        Ok(Self { name, description, input_schema: Arc::new(input_schema), needs, destructive })
+        Ok(Self { name, description, input_schema: Arc::new(input_schema), needs, destructive, prefix_bytes: 0 })
+    }
+
+    pub(crate) fn prefixed(self, prefix: &str) -> Result<Self, String> {
+        let name = format!("{prefix}{}", self.name);
+        if !is_valid_name(&name) {
+            return Err(format!("would have a tool {name:?} with its `prefix`. {NAME_RULE}"));
+        }
+        Ok(Self { name, prefix_bytes: prefix.len(), ..self })
+    }
+
+    /// As its plugin knows it.
+    pub(crate) fn own_name(&self) -> &str {
+        &self.name[self.prefix_bytes..]
     }
 
     /// The host holds a tool to this: one that did not declare `write` runs without it.

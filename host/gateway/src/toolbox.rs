@@ -4,35 +4,20 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use rowgate_audit::Recorder;
-use rowgate_policy::{Code, Failure, Grant, Grants, Policy, Result};
-use rowgate_sandbox::{Digest, Limits, LoadError, Plugin, Sandbox, Source};
-use serde_json::{Map, Value};
+use rowgate_policy::{Grant, Grants, Policy, Result};
+use rowgate_sandbox::{LoadError, Plugin, Sandbox};
 
 use crate::budget::Budget;
 use crate::database::Database;
 use crate::scope::Scope;
-use crate::{Caller, Tool};
-
-const MAX_TOOLS: usize = 1_000;
-
-/// A plugin as the operator asks for it.
-#[derive(Debug, Clone)]
-pub struct PluginSpec {
-    pub source: Source,
-    pub sha256: Option<Digest>,
-    pub grants: Grants,
-    pub settings: Arc<Value>,
-}
-
-impl PluginSpec {
-    pub fn new(source: Source) -> Self {
-        Self { source, sha256: None, grants: Grants::TOOL_DEFAULT, settings: Arc::new(Map::new().into()) }
-    }
-}
+use crate::watch::Stamp;
+use crate::{Caller, PluginSpec, Tool, tool};
 
 pub(crate) struct Toolbox {
     pub spec: PluginSpec,
     pub plugin: Plugin,
+    /// Of its file, from before that was read.
+    pub stamp: Option<Stamp>,
     listings: Mutex<Listings>,
 }
 
@@ -48,11 +33,9 @@ enum Listings {
 
 impl Toolbox {
     pub async fn load(sandbox: &Arc<Sandbox>, spec: PluginSpec, database: &Database) -> Result<Self, LoadError> {
-        let default = Limits::default();
-        // A plugin must be able to outlast one slow statement and report it.
-        let limits = Limits { time: default.time.max(2 * database.rules.timeout()), ..default };
-        let plugin = sandbox.load(&spec.source, spec.sha256, limits).await?;
-        Ok(Self { spec, plugin, listings: Mutex::default() })
+        let stamp = Stamp::of(&spec.source);
+        let plugin = sandbox.load(&spec.source, spec.sha256, spec.limits(&database.rules)).await?;
+        Ok(Self { spec, plugin, stamp, listings: Mutex::default() })
     }
 
     pub fn scope(
@@ -100,14 +83,8 @@ impl Toolbox {
     async fn list(&self, database: &Arc<Database>, caller: &Arc<Caller>, recorder: Recorder) -> Result<Arc<[Tool]>> {
         let grants = self.spec.grants.iter().filter(|grant| *grant == Grant::Catalog).collect();
         let declared = self.plugin.list_tools(self.scope(database, caller, grants, recorder)).await?;
-        let tools = if declared.len() > MAX_TOOLS {
-            Err(format!("declares more than {MAX_TOOLS} tools"))
-        } else {
-            declared.into_iter().map(Tool::check).collect()
-        };
-        tools.map_err(|problem| {
-            Failure::new(Code::PluginFailed, format!("The plugin {} {problem}.", self.plugin.name()))
-        })
+        let tools = self.spec.select(tool::check_all(declared, self.plugin.name())?);
+        tools.map(Arc::from).map_err(|problem| tool::unusable(self.plugin.name(), &problem))
     }
 
     fn listings(&self) -> std::sync::MutexGuard<'_, Listings> {

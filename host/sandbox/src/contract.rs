@@ -1,7 +1,11 @@
 //! Tells whether a file is a component, and for which version of the contract.
 
+use std::collections::BTreeSet;
+
+use rowgate_policy::{Grant, Grants};
 use wasmtime::Engine;
 use wasmtime::component::Component;
+use wasmtime::component::types::ComponentItem;
 
 use crate::Problem;
 
@@ -17,24 +21,58 @@ pub(crate) fn ensure_component(bytes: &[u8]) -> Result<(), Problem> {
     }
 }
 
+/// What can be told of a plugin without running it.
+#[derive(Debug)]
+pub struct Facts {
+    pub world: &'static str,
+    /// The package and version that it was built for.
+    pub contract: String,
+    pub bytes: usize,
+    /// The grants behind the functions that it imports. Some toolchains import all of them.
+    pub capabilities: Grants,
+    /// The WASI packages that it imports, such as `clocks`.
+    pub wasi: Vec<String>,
+}
+
 /// What a component imports and exports.
 #[derive(Debug)]
 pub(crate) struct Shape {
-    pub imports: Vec<String>,
-    pub exports: Vec<String>,
+    imports: Vec<String>,
+    exports: Vec<String>,
+    capabilities: Grants,
 }
 
 impl Shape {
     pub fn of(component: &Component, engine: &Engine) -> Self {
         let ty = component.component_type();
+        let mut capabilities = Vec::new();
+        for (name, import) in ty.imports(engine) {
+            if let (Some((interface, _)), ComponentItem::ComponentInstance(instance)) = (ours(name), import.ty) {
+                let functions =
+                    instance.exports(engine).filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
+                capabilities.extend(functions.filter_map(|(function, _)| grant_for(interface, function)));
+            }
+        }
         Self {
+            capabilities: capabilities.into(),
             imports: ty.imports(engine).map(|(name, _)| name.to_owned()).collect(),
             exports: ty.exports(engine).map(|(name, _)| name.to_owned()).collect(),
         }
     }
 
-    /// The package and version that it was built for, such as `rowgate:plugin@0.1.0`.
-    pub fn contract(&self) -> Option<String> {
+    pub fn facts(&self, bytes: usize) -> Facts {
+        let wasi: BTreeSet<_> =
+            self.imports.iter().filter_map(|name| name.strip_prefix("wasi:")?.split('/').next()).collect();
+        Facts {
+            world: "tool-plugin",
+            contract: self.contract().unwrap_or_default(),
+            bytes,
+            capabilities: self.capabilities,
+            wasi: wasi.into_iter().map(str::to_owned).collect(),
+        }
+    }
+
+    fn contract(&self) -> Option<String> {
         let versions = self.exports.iter().chain(&self.imports).filter_map(|name| Some(ours(name)?.1));
         let contracts: Vec<_> = versions.map(|version| format!("rowgate:plugin@{version}")).collect();
         contracts.iter().find(|contract| *contract != CONTRACT).or(contracts.first()).cloned()
@@ -59,4 +97,12 @@ impl Shape {
 fn ours(name: &str) -> Option<(&str, &str)> {
     let interface = name.strip_prefix("rowgate:plugin/")?;
     Some(interface.split_once('@').unwrap_or((interface, "(no version)")))
+}
+
+fn grant_for(interface: &str, function: &str) -> Option<Grant> {
+    match (interface, function) {
+        ("records", "query") => Some(Grant::Read),
+        ("records", _) => Some(Grant::Write),
+        _ => interface.parse().ok(),
+    }
 }

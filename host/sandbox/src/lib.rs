@@ -15,9 +15,9 @@ mod output;
 mod plugin;
 mod source;
 
-pub use contract::CONTRACT;
+pub use contract::{CONTRACT, Facts};
 pub use engine::{EngineError, Sandbox};
-pub use imports::Imports;
+pub use imports::{Imports, Question};
 pub use limits::Limits;
 pub use plugin::{LoadError, Plugin, Problem, ToolDeclaration};
 pub use source::{Digest, Source};

@@ -12,7 +12,7 @@ use crate::bindings::tools;
 use crate::contract::{self, Shape};
 use crate::instance::{self, Guest};
 use crate::limits::{MAX_CALLS_IN_FLIGHT, MAX_FILE_BYTES, MAX_RESULT_BYTES, MIB};
-use crate::{CONTRACT, Digest, Imports, Limits, Sandbox, Source};
+use crate::{CONTRACT, Digest, Facts, Imports, Limits, Sandbox, Source};
 
 /// Above this size, compiling takes long enough to deserve a word.
 const SLOW_TO_COMPILE: usize = 2 * MIB;
@@ -64,6 +64,7 @@ pub struct Plugin {
     sandbox: Arc<Sandbox>,
     name: Arc<str>,
     digest: Digest,
+    facts: Facts,
     limits: Limits,
     pre: InstancePre<Guest>,
     tools: tools::GuestIndices,
@@ -107,7 +108,16 @@ impl Plugin {
         let pre = sandbox.linker.instantiate_pre(&component).map_err(|error| shape.mismatch(&error))?;
         let tools = tools::GuestIndices::new(&pre).map_err(|error| shape.mismatch(&error))?;
         let slots = Semaphore::new(MAX_CALLS_IN_FLIGHT as usize / 2);
-        Ok(Self { sandbox, name: source.to_string().into(), digest, limits, pre, tools, slots })
+        Ok(Self {
+            sandbox,
+            name: source.to_string().into(),
+            digest,
+            facts: shape.facts(wasm.len()),
+            limits,
+            pre,
+            tools,
+            slots,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -116,6 +126,10 @@ impl Plugin {
 
     pub fn digest(&self) -> Digest {
         self.digest
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
     }
 
     pub async fn list_tools(&self, imports: Box<dyn Imports>) -> Result<Vec<ToolDeclaration>> {

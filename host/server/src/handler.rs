@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, ToolAnnotations,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use rowgate_gateway::{Caller, Gateway, Reply, Tool};
 use tokio_util::sync::CancellationToken;
@@ -21,15 +21,50 @@ const INSTRUCTIONS: &str = "These tools work on a database as one fixed user. Ro
 pub(crate) struct Handler {
     pub gateway: Arc<Gateway>,
     pub caller: Arc<Caller>,
+    /// Whether plugins are reloaded, and so clients are told of changes.
+    pub watching: bool,
+    /// Cancelled when no more requests will come.
+    pub stop: CancellationToken,
     /// Ends every call that is still running.
     pub shutdown: CancellationToken,
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let tools = ServerCapabilities::builder().enable_tools();
+        ServerConfig::new(if self.watching { tools.enable_tool_list_changed().build() } else { tools.build() })
             .with_server_info(Implementation::new("rowgate", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
+    }
+
+    /// Revisions with a handshake are told of changes unasked.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let mut changes = self.gateway.changes();
+        tokio::spawn(
+            async move { while changes.next().await && context.peer.notify_tool_list_changed().await.is_ok() {} },
+        );
+    }
+
+    /// Later revisions subscribe.
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        // `rmcp` narrows this to what `get_info` offers.
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.gateway.changes();
+        let forward = async {
+            while changes.next().await {
+                // This fails only if the client did not ask for these, or has gone.
+                let _ = context.sink().notify_tool_list_changed().await;
+            }
+        };
+        tokio::select! {
+            () = forward => {}
+            () = context.cancelled() => {}
+            () = self.stop.cancelled() => {}
+        }
+        Ok(())
     }
 
     async fn list_tools(

@@ -28,17 +28,24 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 pub struct ServeError(Box<ServerInitializeError>);
 
 /// Serves until the input ends or `stop` is cancelled. Calls in flight then get a second to
-/// answer, and are cancelled after it.
+/// answer, and are cancelled after it. While `watching`, plugins that change on disk are reloaded.
 pub async fn serve_stdio(
     gateway: Arc<Gateway>,
     caller: Arc<Caller>,
+    watching: bool,
     stop: CancellationToken,
 ) -> Result<(), ServeError> {
     let (input, output) = stdio_pipes();
     let (output, refusals) = (AsyncRwTransport::new(tokio::io::empty(), output), TaskTracker::new());
     let transport = Stdio { input: Lines::new(input), output, refusals, stop: stop.clone() };
     let shutdown = CancellationToken::new();
-    let handler = Handler { gateway, caller, shutdown: shutdown.clone() };
+    let handler = Handler {
+        gateway: Arc::clone(&gateway),
+        caller: Arc::clone(&caller),
+        watching,
+        stop: stop.clone(),
+        shutdown: shutdown.clone(),
+    };
 
     let serving = async {
         match handler.serve(transport).await {
@@ -57,6 +64,7 @@ pub async fn serve_stdio(
     tokio::select! {
         served = serving => served,
         () = deadline => Ok(()),
+        never = gateway.watch(&caller), if watching => match never {},
     }
 }
 

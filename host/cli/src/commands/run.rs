@@ -17,7 +17,8 @@ pub async fn run(args: RunArgs) -> Result<Status> {
     if std::io::stdin().is_terminal() {
         tracing::info!("waiting for an MCP client on standard input; to try a tool by hand, use `host call`");
     }
-    let served = rowgate_server::serve_stdio(Arc::clone(&session.gateway), Arc::clone(&session.caller), stop).await;
+    let served =
+        rowgate_server::serve_stdio(Arc::clone(&session.gateway), Arc::clone(&session.caller), args.watch, stop).await;
     session.close().await;
     served?;
     Ok(Status::Fine)

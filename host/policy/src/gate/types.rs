@@ -168,7 +168,7 @@ impl<'a> Review<'a> {
     }
 
     fn refused(&self, what: &str, inner: &Refusal) -> Refusal {
-        let reason = format!("The {what} is refused. {}", self.cause(&inner));
-        Failure::blocked(Code::FunctionDenied, reason, self.advice(&inner).unwrap_or("Do without it.")).into()
+        let reason = format!("The {what} is refused. {}", self.cause(inner));
+        Failure::blocked(Code::FunctionDenied, reason, self.advice(inner).unwrap_or("Do without it.")).into()
     }
 }

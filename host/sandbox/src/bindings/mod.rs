@@ -7,6 +7,7 @@ use wasmtime::component::{HasSelf, Linker};
 pub(crate) use self::exports::rowgate::plugin::tools;
 use self::rowgate::plugin::types::{Cell, Column, Failure, RowSet};
 use self::rowgate::plugin::{catalog, context, judge, records, sql, types};
+use crate::Question;
 use crate::instance::Guest;
 use convert::each;
 
@@ -26,19 +27,19 @@ impl types::Host for Guest {}
 
 impl catalog::Host for Guest {
     async fn database(&mut self) -> Result<String, Failure> {
-        Ok(self.imports.database().await?)
+        Ok(self.imports.catalog(Question::Database).await?)
     }
 
     async fn tables(&mut self) -> Result<String, Failure> {
-        Ok(self.imports.tables().await?)
+        Ok(self.imports.catalog(Question::Tables).await?)
     }
 
     async fn describe(&mut self, table: String) -> Result<String, Failure> {
-        Ok(self.imports.describe(table).await?)
+        Ok(self.imports.catalog(Question::Describe(table)).await?)
     }
 
     async fn access(&mut self, tables: Vec<String>) -> Result<String, Failure> {
-        Ok(self.imports.access(tables).await?)
+        Ok(self.imports.catalog(Question::Access(tables)).await?)
     }
 }
 

@@ -1,0 +1,120 @@
+//! A project's declared cases: a user, a call, and what must come of it.
+
+use std::sync::Arc;
+
+use rowgate_gateway::{Caller, Gateway, Who};
+use rowgate_policy::{Grants, User};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use crate::expectation;
+
+pub const CASES_FILE: &str = "tests.toml";
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cases {
+    /// The plugin's grants, in place of the default ones.
+    pub grants: Option<Grants>,
+    pub settings: Option<Map<String, Value>>,
+    #[serde(rename = "case", default)]
+    pub cases: Vec<Case>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Written")]
+pub struct Case {
+    pub name: String,
+    /// Absent where the case leaves that to the command line.
+    pub who: Option<Who>,
+    tool: String,
+    arguments: Map<String, Value>,
+    expect: Map<String, Value>,
+    includes: Vec<String>,
+    excludes: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    name: Option<String>,
+    user: Option<String>,
+    #[serde(default, deserialize_with = "object")]
+    claims: Map<String, Value>,
+    tool: String,
+    #[serde(default, deserialize_with = "object")]
+    arguments: Map<String, Value>,
+    #[serde(default, deserialize_with = "object")]
+    expect: Map<String, Value>,
+    #[serde(default)]
+    includes: Vec<String>,
+    #[serde(default)]
+    excludes: Vec<String>,
+}
+
+/// A table, or JSON in a string, since TOML has no null.
+fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Value>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Object(object) => Ok(object),
+        Value::String(json) => {
+            serde_json::from_str(&json).map_err(|error| D::Error::custom(format!("not a JSON object: {error}")))
+        }
+        _ => Err(D::Error::custom("expected a table, or a JSON object in a string")),
+    }
+}
+
+impl TryFrom<Written> for Case {
+    type Error = String;
+
+    fn try_from(
+        Written { name, user, claims, tool, arguments, expect, includes, excludes }: Written,
+    ) -> Result<Self, String> {
+        if expect.is_empty() && includes.is_empty() && excludes.is_empty() {
+            return Err("this case checks nothing; give it `expect`, `includes` or `excludes`".to_owned());
+        }
+        let who = match (user.as_deref().map(str::trim), claims.is_empty()) {
+            (Some(_), false) => return Err("a case has `user` or `claims`, not both".to_owned()),
+            (Some(""), true) => Some(Who::Nobody),
+            (Some(user), true) => Some(Who::User(user.parse::<User>()?)),
+            (None, false) => Some(Who::Claims(Value::Object(claims).to_string().parse()?)),
+            (None, true) => None,
+        };
+        Ok(Self { name: name.unwrap_or_else(|| tool.clone()), who, tool, arguments, expect, includes, excludes })
+    }
+}
+
+impl Case {
+    /// Makes the call. A case that fails gives its faults, and last the result that it got.
+    pub async fn run(&self, gateway: &Gateway, caller: &Arc<Caller>) -> Result<(), Vec<String>> {
+        let reply = gateway
+            .call(caller, &self.tool, self.arguments.clone())
+            .await
+            .map_err(|unknown| vec![unknown.to_string()])?;
+        let (failed, hidden_refusal) = (reply.outcome.is_err(), reply.outcome.is_ok() && reply.is_blocked());
+        let text = reply.into_text();
+
+        let mut faults = Vec::new();
+        let expects_failure = self.expect.get("ok") == Some(&Value::Bool(false)) || self.expect.contains_key("code");
+        if failed && !expects_failure {
+            faults.push("the call failed; if it should, expect `ok = false`".to_owned());
+        } else if !self.expect.is_empty() {
+            let result = serde_json::from_str(&text).unwrap_or_else(|_| Value::String(text.clone()));
+            faults.extend(expectation::differences(&Value::Object(self.expect.clone()), &result, "result"));
+        }
+        if hidden_refusal {
+            faults.push("the tool reported success, but the host blocked one of its operations".to_owned());
+        }
+        faults.extend(
+            self.includes.iter().filter(|part| !text.contains(*part)).map(|part| format!("the result lacks {part:?}")),
+        );
+        faults.extend(
+            self.excludes.iter().filter(|part| text.contains(*part)).map(|part| format!("the result has {part:?}")),
+        );
+        if faults.is_empty() {
+            return Ok(());
+        }
+        faults.push(format!("got: {}", rowgate_policy::name::excerpt(&text, 2_000)));
+        Err(faults)
+    }
+}

@@ -1,0 +1,14 @@
+//! The plugin author's loop: a new project, its build, and its declared test cases.
+//!
+//! The SDKs and the contract are embedded, so none of it needs a checkout or a published package.
+
+mod cases;
+mod expectation;
+mod language;
+mod scaffold;
+mod toolchain;
+
+pub use cases::{CASES_FILE, Case, Cases};
+pub use language::Language;
+pub use scaffold::{ScaffoldError, scaffold};
+pub use toolchain::{BuildError, PLUGIN_FILE, build, newer_source};

@@ -1,0 +1,55 @@
+//! Reads a TOML file. An error names its line but never quotes it, since it may hold a password.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use crate::text;
+
+pub struct TomlFile {
+    path: PathBuf,
+    text: String,
+}
+
+impl TomlFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self {
+            text: text::read_file(path).with_context(|| format!("cannot read {}", path.display()))?,
+            path: path.to_owned(),
+        })
+    }
+
+    pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
+        self.deserialize_from(self.parse()?)
+    }
+
+    pub fn parse(&self) -> Result<Spanned<DeTable<'_>>> {
+        let mut document = DeTable::parse(&self.text).map_err(|error| self.error_at(error.span(), error.message()))?;
+        document.get_mut().iter_mut().for_each(|(_, value)| dates_to_text(value, &self.text));
+        Ok(document)
+    }
+
+    pub fn deserialize_from<T: DeserializeOwned>(&self, document: Spanned<DeTable<'_>>) -> Result<T> {
+        T::deserialize(Deserializer::from(document)).map_err(|error| self.error_at(error.span(), error.message()))
+    }
+
+    pub fn error_at(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
+        let line = self.text.get(..span.map_or(0, |span| span.start)).unwrap_or_default().split('\n').count();
+        anyhow!("{}:{line}: {}", self.path.display(), message.trim())
+    }
+}
+
+/// Values go on to plugins as JSON, which has no dates. Each becomes the text that was written.
+fn dates_to_text<'a>(value: &mut Spanned<DeValue<'a>>, source: &'a str) {
+    let written = source.get(value.span()).unwrap_or_default();
+    match value.get_mut() {
+        date @ DeValue::Datetime(_) => *date = DeValue::String(written.into()),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| dates_to_text(item, source)),
+        DeValue::Table(table) => table.iter_mut().for_each(|(_, item)| dates_to_text(item, source)),
+        _ => {}
+    }
+}

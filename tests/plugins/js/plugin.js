@@ -1,0 +1,24 @@
+import { exportTools, query, settings } from "#rowgate";
+
+const VALUES = `select $1::int8 as large, 0.10000000000000000001 as price, 0.5::float8 as half, $2::int as nothing,
+  $3::bool as yes, $4 as text, '{"n": 9007199254740993}'::json as doc, ($5::int[])[3] as third`;
+const calls = [];
+
+const runs = {
+  values: () => query(VALUES, 9007199254740993n, null, true, "é'", [1, 2, 3]),
+  state: () => ({ calls: calls.push(1), settings: settings() }),
+  too_many: () => query("select generate_series(1, 20001)").length,
+  crash() {
+    throw new Error("private words");
+  },
+  spin() {
+    for (;;) {}
+  },
+  eat_memory() {
+    for (;;) calls.push(new Uint8Array(1 << 24));
+  },
+};
+
+export const tools = exportTools(
+  Object.fromEntries(Object.entries(runs).map(([name, run]) => [name, { description: name, run }])),
+);
