@@ -62,6 +62,15 @@ fn the_policy_can_allow_a_route_on_purpose_and_only_that_one() {
 }
 
 #[test]
+fn a_listed_function_does_not_open_a_copy_of_its_results() {
+    let copy = "create materialized view copied as select run_text('select body from docs where id = 2')";
+    let mut agent =
+        Database::with(&[SHIM, TENANTS, copy]).configured("policy.functions = ['run_text']").user(ALICE).agent();
+    assert_eq!(agent.sql("select run_text('select body from docs where id = 2')").rows(), json!([[null]]));
+    assert_eq!(agent.sql("table copied").json()["blocked"], true);
+}
+
+#[test]
 fn a_hidden_table_is_unreadable_and_unmentioned() {
     let schema = "create table payroll (id int primary key, salary int) partition by range (id);
         create table part_one partition of payroll default;

@@ -15,6 +15,7 @@ mod identity;
 mod lifecycle;
 mod loading;
 mod other_languages;
+mod plpgsql;
 mod protocol;
 mod public_data;
 mod records;

@@ -99,6 +99,20 @@ fn policies_come_with_their_grants_and_their_helpers() {
 }
 
 #[test]
+fn a_view_is_readable_only_if_the_gate_passes_it_and_shows_the_policies_beneath() {
+    let mut agent = tenants().host().user(ALICE).agent();
+    for (view, readable) in [("docs_as_caller", true), ("docs_as_owner", false), ("docs_snapshot", false)] {
+        assert_eq!(
+            agent.call("list_tables", json!({"search": view})).ok()["tables"][0]["readable"],
+            readable,
+            "{view}"
+        );
+    }
+    let beneath = &agent.call("get_policies", json!({"table": "docs_as_caller"})).ok()["tables"][1];
+    assert_eq!((&beneath["table"], &beneath["policies"][0]["name"]), (&json!("docs"), &json!("own")));
+}
+
+#[test]
 fn a_long_answer_is_bounded_and_says_that_it_was_cut() {
     let many = "select format('create table table_%s (n int)', n) from generate_series(1, 1100) n \\gexec
         select format('create table wide (%s)', string_agg(format('%s_%s int', repeat('c', 50), n), ',')) from generate_series(1, 1500) n \\gexec";

@@ -58,6 +58,7 @@ fn each_type_has_its_json_form() {
         ("'2031-01-01 00:00Z'::timestamptz", r#""2031-01-01 00:00:00+00""#),
         (r#"E'{"a": 1.10,\n "a": 1e400}'::doc"#, r#"{"a":1.10,"a":1e400}"#),
         ("'null'::jsonb", "null"),
+        (r#"'{"$serde_json::private::RawValue": "1"}'::jsonb"#, r#""{\"$serde_json::private::RawValue\":\"1\"}""#),
         ("makeaclitem(0, 10, 'select', false)", r#""=r/postgres""#),
     ] {
         assert_contains(agent.sql(&format!("select {value}")).text, &format!(r#""rows":[[{cell}]]"#));

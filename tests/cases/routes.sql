@@ -26,6 +26,16 @@ create policy own on guarded to authenticated using (owner = (select auth.uid())
 create table docs_archive () inherits (docs);
 insert into docs_archive values (-2, '00000000-0000-4000-8000-00000000000b', 'CANARY archived');
 
+create table searchable (body text);
+create table memos () inherits (docs, searchable);
+insert into memos values (-4, '00000000-0000-4000-8000-00000000000b', 'CANARY memo');
+
+-- Views that are the only filter.
+create table private.keys as select owner, body as secret from docs where id < 5;
+create view my_keys as select * from private.keys where owner = auth.uid();
+create view my_shielded_keys with (security_barrier) as select * from private.keys where owner = auth.uid();
+create view key_count as select count(*) from private.keys where secret is not null;
+
 -- Functions that must not pass.
 create function via_sql() returns text language sql as 'select doc_body(2)';
 create function via_return() returns text language sql return doc_body(2);
@@ -55,6 +65,7 @@ create function initcap(int) returns text language sql as 'select doc_body($1)';
 create function json_scalar_step(text, int) returns text language sql as 'select doc_body($2)';
 create aggregate via_aggregate(int) (sfunc = json_scalar_step, stype = text);
 create function public.json_value(int, int) returns text language sql as 'select doc_body($1)';
+create function public.json_object(int, int) returns text language sql as 'select doc_body($1)';
 
 -- Operators, casts and domains that must not pass.
 create function second_doc(int, int) returns text language sql as 'select doc_body($2)';
@@ -70,11 +81,21 @@ create operator = (function = lure_equals, leftarg = lure, rightarg = lure);
 create table lures (lure lure);
 insert into lures values ('x');
 create domain probe as int check (value is null or doc_body(value)::int > 0);
-create table probes (n probe, ns probe[]);
-insert into probes values (null, null);
+create table probes (n probe);
+create table probe_lists (ns probe[]);
+insert into probes values (null);
+insert into probe_lists values (null);
+create view lure_check with (security_invoker) as select nullif(lure, 'x') from lures;
+create function alike(int, int) returns bool language plpgsql as 'begin return true; end';
+create function unlike(int, int) returns bool language sql as 'select doc_body($2)::int = 1';
+create operator !## (function = unlike, leftarg = int, rightarg = int);
+create operator =## (function = alike, leftarg = int, rightarg = int, negator = !##);
+create function get_doc(int) returns docs language sql security definer as 'select * from docs where id = $1';
 
 -- Functions, operators and types that must pass.
 create function my_docs() returns setof docs language sql stable as 'select * from docs';
+create function all_plans() returns setof plans language sql stable as 'table plans';
+create function label(p plans) returns text language sql set lock_timeout = '1s' as 'select p.doc_body';
 create function my_count() returns bigint language sql stable begin atomic select count(*) from docs; end;
 create function twice(n int default 21) returns int language sql immutable return n * 2;
 create function factorial_of(n int) returns numeric language plpgsql immutable as

@@ -30,7 +30,7 @@ pub struct Table {
     pub kind: String,
     /// Whether row-level security is on.
     pub rls: bool,
-    /// Whether the caller's role has a grant to select from it.
+    /// Whether the caller has a grant to select from it, and the gate would let that through.
     pub readable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,

@@ -27,7 +27,6 @@ pub struct NoArguments {}
 #[macro_export]
 macro_rules! export_tools {
     ($($tool:ty),+ $(,)?) => {
-        #[allow(dead_code)]
         struct RowgatePlugin;
 
         impl $crate::__private::Plugin for RowgatePlugin {
@@ -37,6 +36,8 @@ macro_rules! export_tools {
         // On other targets there is no host to export to, and unit tests must still link.
         #[cfg(target_family = "wasm")]
         $crate::__private::export_plugin!(RowgatePlugin);
+        #[cfg(not(target_family = "wasm"))]
+        const _: &[$crate::Tool] = <RowgatePlugin as $crate::__private::Plugin>::TOOLS;
     };
 }
 

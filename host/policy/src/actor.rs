@@ -73,7 +73,7 @@ impl Standing {
 
 fn unfitness(role: &DbRole, rights_of: &HashSet<String>, catalog: &Catalog) -> Option<Failure> {
     let (name, login) = (quote_if_needed(&role.name), quote_if_needed(&catalog.login));
-    let other_role = if role.name == catalog.login {
+    let other_role = if role.name == catalog.login && catalog.role(READ_ALL).is_some_and(|all| !all.assumable) {
         format!("name a role that obeys it with --db-role, or run: grant {READ_ALL} to {login};")
     } else {
         "name a role that obeys it with --db-role.".to_owned()

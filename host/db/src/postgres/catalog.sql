@@ -40,6 +40,7 @@ relations as (
         pg_get_userbyid(c.relowner) as owner, c.reltype::int8 as row_type,
         c.relrowsecurity as rls, c.relforcerowsecurity as rls_forced, c.relispartition as is_partition,
         coalesce((select option_value::bool from pg_options_to_table(c.reloptions) where option_name = 'security_invoker'), false) as security_invoker,
+        coalesce((select option_value::bool from pg_options_to_table(c.reloptions) where option_name = 'security_barrier'), false) as security_barrier,
         detail.*
     from pg_class c
     join schema s on s.oid = c.relnamespace
@@ -135,12 +136,14 @@ routines as (
         case when p.provariadic = 0 then p.pronargs end as max_args,
         coalesce(t.typtype in ('c', 'p') or t.typcategory = 'C' or t.oid in (
             select casttarget from pg_cast join pg_type source on source.oid = castsource where source.typcategory = 'C'
-        ) or p.provariadic <> 0, false) as takes_row,
+        ), false) as takes_row,
+        result.typtype = 'c' or result.oid = 'record'::regtype as returns_row,
         coalesce(detail.origin, '"builtin"') as origin,
-        detail.security_definer, detail.arguments, detail.argument_names, detail.types, detail.defaults, detail.settings, detail.body
+        detail.security_definer, detail.arguments, detail.plain_arguments, detail.types, detail.defaults, detail.settings, detail.body
     from pg_proc p
     join schema s on s.oid = p.pronamespace
-    left join pg_type t on t.oid = p.proargtypes[0]
+    join pg_type result on result.oid = p.prorettype
+    left join pg_type t on t.oid = case when p.pronargs = 1 and p.provariadic <> 0 then p.provariadic else p.proargtypes[0] end
     left join lateral (
         select
             coalesce((
@@ -150,7 +153,10 @@ routines as (
             ), '"application"') as origin,
             p.prosecdef as security_definer,
             pg_get_function_arguments(p.oid) as arguments,
-            p.proargnames as argument_names,
+            array(
+                select a.name from unnest(p.proargnames, coalesce(p.proallargtypes, p.proargtypes::oid[])) a (name, type)
+                where a.name <> '' and (select typtype from pg_type where oid = a.type) <> 'c'
+            ) as plain_arguments,
             (coalesce(p.proallargtypes, p.proargtypes::oid[]) || p.prorettype)::int8[] as types,
             pg_get_expr(p.proargdefaults, 0) as defaults,
             p.proconfig as settings,
@@ -165,9 +171,7 @@ routines as (
                     select json_build_object('bound_sql', body) from pg_get_function_sqlbody(p.oid) body where body is not null
                 )
                 when l.lanname = 'sql' then json_build_object('sql', p.prosrc)
-                when l.lanname = 'plpgsql' then json_build_object(
-                    'plpgsql', json_build_object('statement', coalesce(pg_get_functiondef(p.oid), '?'), 'source', p.prosrc)
-                )
+                when l.lanname = 'plpgsql' then json_build_object('plpgsql', p.prosrc)
             end as body
         from pg_language l
         where l.oid = p.prolang and p.oid >= 16384
@@ -177,10 +181,16 @@ routines as (
 ),
 
 operators as (
-    select min(oid::int8) as id, 'pg_catalog' as schema, oprname as name, null as routine, null as operands
+    select min(oid::int8) as id, 'pg_catalog' as schema, oprname as name, null as routines, null as operands
     from pg_operator where oid < 16384 group by oprname
     union all
-    select o.oid::int8, s.name, o.oprname, o.oprcode::oid::int8, array_remove(array[o.oprleft, o.oprright]::int8[], 0)
+    select o.oid::int8, s.name, o.oprname,
+        array(
+            select distinct kin.oprcode::oid::int8
+            from pg_operator near join pg_operator kin on kin.oid = any (array[near.oid, near.oprcom, near.oprnegate])
+            where near.oid = any (array[o.oid, o.oprcom, o.oprnegate]) and kin.oid >= 16384 and kin.oprcode::oid <> 0
+        ),
+        array_remove(array[o.oprleft, o.oprright]::int8[], 0)
     from pg_operator o join schema s on s.oid = o.oprnamespace where o.oid >= 16384
 ),
 

@@ -50,6 +50,9 @@ pub(super) fn from_server(error: Error) -> Failure {
             Some("The SQL is valid, but this user's role has no such grant. get_policies shows who has."),
         ),
         ("57014" | "55P03", _) => (Code::Timeout, Some(NARROW_IT)),
+        ("42P08" | "42P18", _) => {
+            (Code::InvalidSql, Some("Use every parameter, and give this one a type, as in $1::text."))
+        }
         ("25006", _) => (Code::WriteDetected, Some("Only reads can run.")),
         ("53300", _) | (_, "08" | "57" | "58") => {
             (Code::DatabaseUnavailable, Some("Each call connects anew, so try again."))

@@ -36,6 +36,8 @@ pub struct Relation {
     pub rls_forced: bool,
     /// For a view: whether it reads with the caller's rights rather than its owner's.
     pub security_invoker: bool,
+    /// For a view: whether its own conditions run before those of the query around it.
+    pub security_barrier: bool,
     pub is_partition: bool,
     pub partition_key: Option<String>,
     pub comment: Option<String>,

@@ -21,8 +21,7 @@ pub enum Body {
     Sql(Definition),
     /// SQL whose names were bound when it was created (`BEGIN ATOMIC`, `RETURN`).
     BoundSql(Definition),
-    /// The whole `CREATE FUNCTION` statement, which the parser needs, and the body alone.
-    Plpgsql { statement: Definition, source: String },
+    Plpgsql(Definition),
     /// The routines that an aggregate is made of.
     Aggregate(Vec<Id>),
     /// Native code, or a language that the gate cannot read.
@@ -42,13 +41,15 @@ pub struct Routine {
     pub max_args: Option<usize>,
     /// Whether its first argument can be a whole row, so that `t.name` may be a call.
     pub takes_row: bool,
+    pub returns_row: bool,
     #[serde(default)]
     pub security_definer: bool,
     /// The argument list as declared.
     #[serde(default)]
     pub arguments: String,
+    /// The names of those arguments that are not rows.
     #[serde(default)]
-    pub argument_names: Vec<String>,
+    pub plain_arguments: Vec<String>,
     /// The types of its arguments and results.
     #[serde(default)]
     pub types: Vec<Id>,
@@ -74,8 +75,7 @@ impl Routine {
     /// The body as its author wrote it.
     pub fn source(&self) -> Option<&str> {
         match &self.body {
-            Body::Sql(body) | Body::BoundSql(body) => Some(body.text().trim()),
-            Body::Plpgsql { source, .. } => Some(source.trim()),
+            Body::Sql(body) | Body::BoundSql(body) | Body::Plpgsql(body) => Some(body.text().trim()),
             Body::Aggregate(_) | Body::Opaque => None,
         }
     }
@@ -86,8 +86,10 @@ pub struct Operator {
     pub id: Id,
     pub schema: String,
     pub name: String,
-    /// Absent for a built-in operator: each of those is harmless.
-    pub routine: Option<Id>,
+    /// Its own, and those of its commutator and negator, which the planner may run in its place.
+    /// Empty for a built-in operator: each of those is harmless.
+    #[serde(default)]
+    pub routines: Vec<Id>,
     /// One type for a prefix operator, two for the rest; empty for a built-in one.
     #[serde(default)]
     pub operands: Vec<Id>,

@@ -12,6 +12,13 @@ impl Actor {
     pub fn describe_access(&self, names: &[String]) -> Result<Value> {
         let mut seen = HashSet::new();
         let mut tables = names.iter().map(|name| self.table(name)).collect::<Result<Vec<_>>>()?;
+        // The policies that shape a view are those of the tables beneath it.
+        let views =
+            tables.iter().filter(|table| table.definition.is_some()).filter_map(|view| self.read_whole(view).ok());
+        let beneath: Vec<_> = views.flat_map(|read| read.tables().map(|table| table.id).collect::<Vec<_>>()).collect();
+        tables.extend(
+            beneath.into_iter().filter_map(|id| self.policy.catalog.relations.get(id)).filter(|table| self.sees(table)),
+        );
         tables.retain(|table| seen.insert(table.id));
         let functions = self.functions_behind(&tables).into_iter().map(|routine| {
             compact(json!({

@@ -66,7 +66,7 @@ impl Actor {
         let reads = table.policies.iter().filter(|policy| matches!(policy.command.as_str(), "SELECT" | "ALL"));
         let applied: Vec<_> = reads.filter(|policy| self.applies(table, policy)).collect();
         let note = if !table.rls {
-            "Row-level security is off, so no row was filtered out.".to_owned()
+            "Row-level security is off for this table.".to_owned()
         } else if applied.iter().any(|policy| policy.permissive) {
             "A row is visible if one permissive policy admits it and every restrictive one does.".to_owned()
         } else {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::compact;
 use crate::catalog::{Attribute, Clause, ForeignKey, Object, Relation, RelationKind};
 use crate::name::quote_if_needed;
-use crate::{Actor, Result};
+use crate::{Actor, Approved, Result};
 
 impl Actor {
     pub fn describe_database(&self, overview: Option<&str>) -> Value {
@@ -29,7 +29,7 @@ impl Actor {
                 .map(|clause| json!({"name": clause.name, "definition": self.policy.shown(&clause.definition)}))
                 .collect()
         };
-        let refusal = self.approve_unbound(&format!("table {}", table.full_name())).err();
+        let refusal = self.read_whole(table).err();
         let mut description = self.summary(table);
         description["columns"] = table.columns.iter().map(|column| self.column(table, column)).collect();
         description["primary_key"] = json!(table.primary_key);
@@ -43,7 +43,14 @@ impl Actor {
         Ok(compact(description))
     }
 
+    /// The gate's verdict on reading all of a relation.
+    pub(super) fn read_whole(&self, table: &Relation) -> Result<Approved> {
+        self.approve_unbound(&format!("table {}", table.full_name()))
+    }
+
     fn summary(&self, table: &Relation) -> Value {
+        let descendants = self.policy.catalog.descendants(table).len();
+        let stands_alone = table.definition.is_none() && table.parents.is_empty() && descendants == 0;
         let partitioned = table.kind == RelationKind::PartitionedTable;
         compact(json!({
             "schema": table.schema,
@@ -51,8 +58,8 @@ impl Actor {
             "sql_name": self.name_for(table).to_string(),
             "kind": table.kind,
             "rls": table.rls,
-            "readable": self.may_select(table),
-            "partitions": partitioned.then(|| self.policy.catalog.descendants(table).len()),
+            "readable": self.may_select(table) && (stands_alone || self.read_whole(table).is_ok()),
+            "partitions": partitioned.then_some(descendants),
             "comment": self.screened(table.comment.as_deref()),
         }))
     }

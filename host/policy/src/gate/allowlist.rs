@@ -3,7 +3,7 @@
 //! Nothing here runs SQL from a string, outlasts the transaction, or reads settings, statistics,
 //! definitions or files.
 
-use crate::catalog::{Origin, Routine};
+use crate::catalog::{Origin, Relation, Routine};
 
 /// Postgres's own stable and volatile functions that pass. Its immutable ones all do.
 const BUILTIN: &[&str] = &[
@@ -30,7 +30,7 @@ const BUILTIN: &[&str] = &[
     "array_sample array_shuffle bernoulli gen_random_uuid random random_normal system uuidv4 uuidv7",
     // Where the caller is.
     "current_database current_schema current_schemas current_user getdatabaseencoding pg_client_encoding \
-     session_user version",
+     session_user system_user version",
 ];
 
 /// Those that turn a number into the name of a table, and so pass only while no name is hidden.
@@ -71,8 +71,14 @@ const EXTENSIONS: &[(&str, &str)] = &[
 
 /// What an application's function may `SET` for its own run, apart from the planner's `enable_*`.
 const FUNCTION_SETTINGS: &str = "client_min_messages datestyle extra_float_digits hnsw.ef_search intervalstyle \
-    ivfflat.probes jit max_parallel_workers_per_gather pg_trgm.similarity_threshold \
-    pg_trgm.word_similarity_threshold plan_cache_mode random_page_cost search_path statement_timeout timezone work_mem";
+    ivfflat.probes jit lock_timeout max_parallel_workers_per_gather pg_trgm.similarity_threshold \
+    pg_trgm.word_similarity_threshold plan_cache_mode random_page_cost row_security \
+    search_path statement_timeout timezone work_mem";
+
+/// The system views that say nothing about this database.
+pub(super) fn is_harmless_view(view: &Relation) -> bool {
+    view.system && matches!(view.name.as_str(), "pg_timezone_abbrevs" | "pg_timezone_names")
+}
 
 fn has(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)

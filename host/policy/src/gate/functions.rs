@@ -1,11 +1,12 @@
 //! Judges functions. The gate knows no types, so a name passes only if all it can mean passes.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::allowlist;
 use super::definition::not_a_read;
-use super::review::{Place, Refusal, Review, Verdict, Visit};
-use super::uses::{Call, Field, Uses};
+use super::review::{Place, Reader, Refusal, Review, Verdict, Visit};
+use super::uses::{Call, Field, Source, Uses};
 use crate::catalog::{Body, Id, Object, Origin, Routine};
 use crate::name::{Name, nearest};
 use crate::{Actor, Code, Failure};
@@ -14,10 +15,11 @@ impl<'a> Review<'a> {
     pub(super) fn call(&mut self, call: &Call, place: &Place) -> Verdict {
         let path = place.path();
         let overloads = self.catalog.routines.candidates(&call.name, &path);
-        let mut known = call.arity.is_none();
+        // In FROM, `unnest(a, b)` stands for one call for each array.
+        let mut known = call.arity.is_none_or(|arity| arity > 1 && call.name == Name::bare("unnest"));
         for routine in overloads.iter().filter(|routine| call.arity.is_none_or(|arity| routine.accepts(arity))) {
             known = true;
-            if !(place.stored && reads_own_claims(routine, call)) {
+            if !(place.stored && reads_open_setting(routine, call)) {
                 self.routine(routine, place)?;
             }
         }
@@ -45,8 +47,16 @@ impl<'a> Review<'a> {
     /// `x.f` is `f(x)` where `x` has no column `f`. A table's or a subquery's `x` is a row, so
     /// that a column may share its name with any function that takes no row.
     pub(super) fn field(&mut self, field: &Field, uses: &Uses, variables: &[String], place: &Place) -> Verdict {
-        let any_value = field.qualifier.as_ref().is_none_or(|x| uses.may_be_function(x) || variables.contains(x));
         let (name, path) = (Name::bare(&field.name), place.path());
+        let returns_row = |function: &Name| {
+            let is_cast = self.catalog.types.resolve(function, &path).is_some();
+            !is_cast && self.catalog.routines.candidates(function, &path).iter().all(|found| found.returns_row)
+        };
+        let is_plain = |source: &Source| {
+            !source.columns.contains(&field.name) && !source.function.as_ref().is_some_and(returns_row)
+        };
+        let any_value =
+            field.qualifier.as_ref().is_none_or(|x| variables.contains(x) || uses.sources_named(x).any(is_plain));
         let routines = self.catalog.routines.candidates(&name, &path);
         let mut routines =
             routines.into_iter().filter(|routine| routine.accepts(1) && (any_value || routine.takes_row));
@@ -73,7 +83,8 @@ impl<'a> Review<'a> {
         } else {
             allowlist::is_harmless(routine)
         };
-        if passes || self.policy.lists(routine) {
+        // The operator vouches for it as the caller runs it, not for a copy that its owner made.
+        if passes || (self.policy.lists(routine) && place.reader != Reader::Snapshot) {
             self.types.note_call(routine);
             return Ok(());
         }
@@ -93,6 +104,9 @@ impl<'a> Review<'a> {
             }
             "current_setting" if builtin => {
                 ("Settings can hold secrets.".to_owned(), "For the caller's claims, use auth.uid() or auth.jwt().")
+            }
+            lookup if builtin && allowlist::is_name_lookup(lookup) => {
+                ("It can name tables, and the policy hides some.".to_owned(), "Leave it out.")
             }
             _ if builtin => ("It can have effects, or read more than this user's rows.".to_owned(), "Leave it out."),
             _ => match self.body(routine, place) {
@@ -125,20 +139,25 @@ impl<'a> Review<'a> {
         }
         let unbound = Place { bound: false, ..inside.clone() };
         match &routine.body {
-            Body::Sql(body) => self.uses(body.as_queries()?, &routine.argument_names, &unbound),
+            Body::Sql(body) => self.uses(body.as_queries()?, &routine.plain_arguments, &unbound),
             Body::BoundSql(body) => self.uses(body.as_queries()?, &[], &inside),
-            Body::Plpgsql { statement, .. } => self.uses(statement.as_plpgsql()?, &[], &unbound),
+            Body::Plpgsql(body) => self.uses(body.as_plpgsql()?, &[], &unbound),
             Body::Aggregate(parts) => parts.iter().try_for_each(|id| self.routine_by_id(*id, &inside)),
             Body::Opaque => Err(not_a_read("It is written in a language that the gate cannot read.").into()),
         }
     }
 }
 
-/// `current_setting('request.jwt.claims')` and its like, as in `auth.uid()`.
-fn reads_own_claims(routine: &Routine, call: &Call) -> bool {
+/// The caller's own claims, as `auth.uid()` reads them, or the time zone.
+fn reads_open_setting(routine: &Routine, call: &Call) -> bool {
+    let is_open = |setting: &String| is_claim(setting) || setting.eq_ignore_ascii_case("timezone");
     routine.origin == Origin::Builtin
         && routine.name == "current_setting"
-        && call.constant.as_ref().is_some_and(|setting| setting.starts_with("request.jwt.claim"))
+        && call.constant.as_ref().is_some_and(is_open)
+}
+
+fn is_claim(setting: &str) -> bool {
+    setting.starts_with("request.jwt.claim")
 }
 
 fn own_path(actor: &Actor, routine: &Routine) -> Option<Rc<[String]>> {
@@ -146,14 +165,35 @@ fn own_path(actor: &Actor, routine: &Routine) -> Option<Rc<[String]>> {
     Some(actor.standing.expand_path(path).into())
 }
 
-pub(super) fn callees<'a>(actor: &'a Actor, routine: &Routine) -> Vec<&'a Routine> {
-    let uses = match &routine.body {
-        Body::Sql(body) | Body::BoundSql(body) => body.as_queries(),
-        Body::Plpgsql { statement, .. } => statement.as_plpgsql(),
-        Body::Aggregate(_) | Body::Opaque => return Vec::new(),
-    };
-    let path = own_path(actor, routine).unwrap_or_else(|| actor.search_path().into());
+fn body_uses(routine: &Routine) -> Option<&Uses> {
+    match &routine.body {
+        Body::Sql(body) | Body::BoundSql(body) => body.as_queries().ok(),
+        Body::Plpgsql(body) => body.as_plpgsql().ok(),
+        Body::Aggregate(_) | Body::Opaque => None,
+    }
+}
+
+/// The application's functions that `uses` may call.
+fn called<'a>(actor: &'a Actor, uses: Option<&Uses>, path: &[String]) -> Vec<&'a Routine> {
     let calls = uses.into_iter().flat_map(|uses| &uses.calls);
-    let routines = calls.flat_map(|call| actor.policy.catalog.routines.candidates(&call.name, &path));
+    let routines = calls.flat_map(|call| actor.policy.catalog.routines.candidates(&call.name, path));
     routines.filter(|callee| callee.origin == Origin::Application).collect()
+}
+
+pub(super) fn callees<'a>(actor: &'a Actor, routine: &Routine) -> Vec<&'a Routine> {
+    called(actor, body_uses(routine), &own_path(actor, routine).unwrap_or_else(|| actor.search_path().into()))
+}
+
+/// Whether `uses` reads the caller's claims or role, itself or through any function.
+pub(super) fn asks_who(actor: &Actor, uses: &Uses) -> bool {
+    let asks =
+        |uses: &Uses| uses.names_user || uses.calls.iter().any(|call| call.constant.as_deref().is_some_and(is_claim));
+    let (mut pending, mut seen) = (called(actor, Some(uses), actor.search_path()), HashSet::new());
+    while let Some(routine) = pending.pop() {
+        if body_uses(routine).is_some_and(asks) {
+            return true;
+        }
+        pending.extend(callees(actor, routine).into_iter().filter(|callee| seen.insert(callee.id)));
+    }
+    asks(uses)
 }

@@ -13,6 +13,7 @@ mod plpgsql;
 mod relations;
 mod review;
 mod statement;
+mod stretch;
 mod syntax;
 mod tokens;
 mod types;

@@ -1,83 +1,205 @@
 //! Collects what a PL/pgSQL function uses, if all that it runs is written out in its body.
+//!
+//! PL/pgSQL is a thin shell around SQL: its own parser only looks for the keyword that ends each
+//! piece. This does the same, and hands the pieces to the SQL grammar. Every token either lands in
+//! such a piece or is a keyword, a name or a constant, so no call can go unseen.
+//!
+//! `pg_query` has a PL/pgSQL parser, but without a catalog it takes each added type for a record,
+//! drops the initial values of such variables, and fails on many ordinary bodies.
 
 use pg_query::ParserOptions;
-use serde_json::{Map, Value};
 
 use super::definition::{fragment, not_a_read, queries};
+use super::stretch::Stretch;
+use super::syntax;
 use super::uses::Uses;
-use crate::Result;
+use crate::name::excerpt;
+use crate::{Failure, Result};
 
-/// The statements that only compute, branch, or run SQL that stands in the body.
-const STATEMENTS: &[&str] = &[
-    "assert",
-    "assign",
-    "block",
-    "case",
-    "execsql",
-    "exit",
-    "forc",
-    "foreach_a",
-    "fori",
-    "fors",
-    "getdiag",
-    "if",
-    "loop",
-    "perform",
-    "raise",
-    "return",
-    "return_next",
-    "return_query",
-    "while",
-];
+const ASSIGNS: &[&str] = &[":=", "="];
 
-pub(super) fn uses(create_function: &str) -> Result<Uses> {
-    let tree = pg_query::parse_plpgsql(create_function).map_err(|_| not_a_read("Its body could not be parsed."))?;
-    let mut uses = Uses::default();
-    let mut pending = vec![&tree];
-    while let Some(value) = pending.pop() {
-        match value {
-            Value::Array(items) => pending.extend(items),
-            Value::Object(node) => {
-                note(node, &mut uses)?;
-                pending.extend(node.values());
-            }
-            _ => {}
+pub(super) fn uses(source: &str) -> Result<Uses> {
+    let tokens = syntax::scan(source)?;
+    let mut body = Stretch { source, tokens: &tokens };
+    let mut found = Found(Uses::default());
+    let mut declaring = false;
+    while !body.is_empty() {
+        if body.is_at(&["#", "<<"]) {
+            // A compiler option or a label.
+            body.take(3).skip(&["#", "<<", ">>"])?;
+        } else if body.is_at(&["declare", "begin"]) {
+            declaring = body.take(1).is_at(&["declare"]);
+        } else if declaring {
+            found.declaration(body.through(&[";"]))?;
+        } else {
+            found.statement(&mut body)?;
         }
     }
-    Ok(uses)
+    Ok(found.0)
 }
 
-fn note(node: &Map<String, Value>, uses: &mut Uses) -> Result<()> {
-    for (key, value) in node {
-        match (key.as_str(), key.strip_prefix("PLpgSQL_stmt_")) {
-            ("dynquery", _) | (_, Some("dynexecute" | "dynfors")) => {
-                return Err(not_a_read("It runs SQL from a string."));
+struct Found(Uses);
+
+impl Found {
+    fn declaration(&mut self, mut rest: Stretch<'_>) -> Result<()> {
+        rest.take(1).skip(&[])?;
+        if rest.eat(&["alias"]) {
+            return rest.skip(&["."]);
+        }
+        while rest.eat(&["constant", "no", "scroll"]) {}
+        if rest.eat(&["cursor"]) {
+            for mut argument in rest.through(&["for", "is"]).inside_brackets().items() {
+                argument.take(1).skip(&[])?;
+                self.declared_type(argument)?;
             }
-            (_, Some(statement)) if !STATEMENTS.contains(&statement) => {
-                return Err(not_a_read(&format!("It runs {}.", statement.to_ascii_uppercase())));
+            return self.query(rest);
+        }
+        let mut head = rest.through(&[":=", "=", "default"]);
+        self.declared_type(head.through(&["collate", "not"]))?;
+        head.skip(&["."])?;
+        self.expressions(rest)
+    }
+
+    /// A type can run code: a domain has checks.
+    fn declared_type(&mut self, mut rest: Stretch<'_>) -> Result<()> {
+        let mut name = rest.through(&["%"]);
+        // The type of a column is judged as its table's row; that of a variable has been judged.
+        if rest.is_at(&["type"]) {
+            name = name.take(name.tokens.len().saturating_sub(2));
+        }
+        rest.skip(&["[", "]"])?;
+        if name.is_empty() { Ok(()) } else { self.parse(&format!("null::{}", name.text())) }
+    }
+
+    /// One statement, or the words that begin or end a compound one.
+    fn statement(&mut self, body: &mut Stretch<'_>) -> Result<()> {
+        if body.after(1).is_at(&[":=", "=", "[", "."]) {
+            let mut value = body.through(&[";"]);
+            let mut target = value.through(ASSIGNS);
+            target.until(&["["]).skip(&["."])?;
+            if !target.is_empty() {
+                self.parse(&format!("target{}", target.text()))?;
             }
-            ("PLpgSQL_expr", _) => uses.absorb(expression(value)?),
-            // A variable's type can run code: a domain has checks.
-            ("typname", _) => {
-                let declared = value
-                    .as_str()
-                    .and_then(|name| fragment(&format!("null::{name}"), ParserOptions::PLPGSQL_EXPR).ok());
-                uses.absorb(declared.unwrap_or_default());
+            return self.expressions(value);
+        }
+        if body.is_at_query() {
+            return self.query_into(body.through(&[";"]));
+        }
+        let keyword = body.take(1).text().to_ascii_lowercase();
+        match keyword.as_str() {
+            "loop" | "else" | "exception" | ";" => Ok(()),
+            "if" | "elsif" | "elseif" => self.expressions(body.through(&["then"])),
+            "case" => self.expressions(body.until(&["when"])),
+            "when" => match body.through(&["then"]) {
+                handled if handled.has(&["query_canceled", "'57014'", "operator_intervention", "'57000'"]) => {
+                    Err(not_a_read("It catches its own cancellation, so a timeout might not stop it."))
+                }
+                condition => self.expressions(condition),
+            },
+            "while" => self.expressions(body.through(&["loop"])),
+            "for" | "foreach" => {
+                body.through(&["in"]).skip(&[",", "."])?;
+                self.iteration(body.through(&["loop"]), keyword == "foreach")
             }
-            _ => {}
+            _ => self.simple_statement(&keyword, body.through(&[";"])),
         }
     }
-    Ok(())
+
+    fn simple_statement(&mut self, keyword: &str, mut rest: Stretch<'_>) -> Result<()> {
+        match keyword {
+            "end" | "null" | "close" => rest.skip(&[]),
+            "get" => rest.skip(&[":=", "=", ",", "."]),
+            "fetch" | "move" => rest.through(&["into"]).skip(&["-"]).and_then(|()| rest.skip(&[",", "."])),
+            "exit" | "continue" => rest.through(&["when"]).skip(&[]).and_then(|()| self.expressions(rest)),
+            "assert" => self.expressions(rest),
+            "perform" => self.parse(rest.text()),
+            "return" if rest.eat(&["query"]) => self.query(rest),
+            "return" => {
+                rest.eat(&["next"]);
+                self.expressions(rest)
+            }
+            "raise" => {
+                let mut message = rest.through(&["using"]);
+                message.through(&[","]).skip(&[])?;
+                self.expressions(message)?;
+                rest.items().try_for_each(|mut option| {
+                    option.through(ASSIGNS).skip(&[]).and_then(|()| self.expressions(option))
+                })
+            }
+            "open" if rest.has(&["for"]) => rest.through(&["for"]).skip(&["."]).and_then(|()| self.query(rest)),
+            "open" => self.cursor_arguments(rest),
+            "execute" => Err(dynamic()),
+            other => Err(not_a_read(&format!("It runs {}.", excerpt(&other.to_ascii_uppercase(), 30)))),
+        }
+    }
+
+    /// What stands between `IN` and `LOOP`.
+    fn iteration(&mut self, mut rest: Stretch<'_>, over_array: bool) -> Result<()> {
+        if over_array {
+            rest.eat(&["array"]);
+            self.expressions(rest)
+        } else if rest.has(&[".."]) {
+            rest.eat(&["reverse"]);
+            self.expressions(rest.through(&[".."]))?;
+            self.expressions(rest.through(&["by"]))?;
+            self.expressions(rest)
+        } else if rest.is_at_query() || rest.is_at(&["execute"]) {
+            self.query(rest)
+        } else {
+            self.cursor_arguments(rest)
+        }
+    }
+
+    /// The cursor's own query was judged where it was declared.
+    fn cursor_arguments(&mut self, mut rest: Stretch<'_>) -> Result<()> {
+        let name = rest.until(&["("]);
+        if name.tokens.len() > 1 && !name.has(&["."]) {
+            return Err(not_a_read(&format!("It runs {}.", excerpt(name.text(), 30))));
+        }
+        name.skip(&["."])?;
+        rest.inside_brackets().items().try_for_each(|argument| match argument.after(1).is_at(&[":=", "=>"]) {
+            true => self.expressions(argument.after(2)),
+            false => self.expressions(argument),
+        })
+    }
+
+    /// A query whose `INTO` names variables, which is no part of its SQL.
+    fn query_into(&mut self, mut rest: Stretch<'_>) -> Result<()> {
+        let at = (0..rest.tokens.len()).take_while(|at| !rest.after(*at).is_at(&["into"])).count();
+        let before = rest.take(at);
+        if before.after(at.saturating_sub(1)).is_at(&["insert", "merge"]) {
+            return Err(not_a_read("It writes."));
+        }
+        if rest.eat(&["into"]) {
+            rest.eat(&["strict"]);
+            rest.take(1).skip(&[])?;
+            while rest.eat(&[",", "."]) {
+                rest.take(1).skip(&[])?;
+            }
+        }
+        self.0.absorb(queries(&format!("{} {}", before.text(), rest.text()))?);
+        Ok(())
+    }
+
+    fn query(&mut self, query: Stretch<'_>) -> Result<()> {
+        if query.is_at(&["execute"]) {
+            return Err(dynamic());
+        }
+        self.0.absorb(queries(query.text())?);
+        Ok(())
+    }
+
+    fn expressions(&mut self, list: Stretch<'_>) -> Result<()> {
+        if list.is_empty() { Ok(()) } else { self.parse(list.text()) }
+    }
+
+    /// As whatever may follow `SELECT`.
+    fn parse(&mut self, text: &str) -> Result<()> {
+        self.0.absorb(fragment(text, ParserOptions::PLPGSQL_EXPR)?);
+        Ok(())
+    }
 }
 
-fn expression(node: &Value) -> Result<Uses> {
-    let text = node["query"].as_str().unwrap_or_default();
-    match node["parseMode"].as_u64().unwrap_or_default() {
-        0 => queries(text),
-        2 => fragment(text, ParserOptions::PLPGSQL_EXPR),
-        3 => fragment(text, ParserOptions::PLPGSQL_ASSIGN1),
-        4 => fragment(text, ParserOptions::PLPGSQL_ASSIGN2),
-        5 => fragment(text, ParserOptions::PLPGSQL_ASSIGN3),
-        _ => Err(not_a_read("Its body could not be parsed.")),
-    }
+fn dynamic() -> Failure {
+    not_a_read("It runs SQL from a string.")
 }

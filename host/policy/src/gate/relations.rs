@@ -2,6 +2,7 @@
 
 use super::review::{Place, Reader, Refusal, Review, Verdict, Visit};
 use super::uses::RelationUse;
+use super::{allowlist, functions};
 use crate::actor::hidden;
 use crate::catalog::{Object, Relation, RelationKind};
 use crate::name::Name;
@@ -16,7 +17,7 @@ impl<'a> Review<'a> {
         if !self.first(Visit::Relation { id: relation.id, with_children: used.with_children }, place) {
             return Ok(());
         }
-        if self.policy.hides(relation) {
+        if self.policy.hides(relation) && !allowlist::is_harmless_view(relation) {
             return Err(hidden(relation, &used.name).into());
         }
         let children = if used.with_children { self.catalog.descendants(relation) } else { Vec::new() };
@@ -56,17 +57,25 @@ impl<'a> Review<'a> {
                 format!("{name} is part of {parent}, and reading it directly skips that table's row-level security.");
             return Err(denied(reason, &format!("Query {parent} instead."), table));
         }
-        if let Some(child) = children.iter().find(|child| child.rls && !table.rls) {
+        let protected = |child: &&&Relation| child.rls || self.catalog.ancestors(child).iter().any(|parent| parent.rls);
+        if let Some(child) = children.iter().filter(|_| !table.rls).find(protected) {
             let child = self.actor.name_for(child);
-            let reason = format!("{name} includes the rows of {child}, without that table's row-level security.");
+            let reason =
+                format!("{name} includes the rows of {child}, without the row-level security that guards them.");
             return Err(denied(reason, &format!("Query {child}, or ONLY {name}."), table));
         }
         let reason = match reader {
-            Reader::Owner if table.rls => {
+            Reader::Owner | Reader::OwnerUnshielded if table.rls => {
                 format!("It reads {name} with its owner's rights, around that table's row-level security.")
             }
             Reader::Snapshot if table.rls => {
                 format!("It holds a copy of {name}, to which row-level security does not apply.")
+            }
+            Reader::OwnerUnshielded if !self.actor.may_select(table) => {
+                let reason =
+                    "It alone keeps users' rows apart, and a query's own conditions could run before its filter.";
+                let hint = "The operator can set `security_barrier = true` on it with ALTER VIEW.";
+                return Err(Failure::blocked(Code::TableDenied, reason, hint).into());
             }
             _ => return Ok(()),
         };
@@ -76,13 +85,18 @@ impl<'a> Review<'a> {
 
     fn view(&mut self, view: &'a Relation, typed: &Name, reader: Reader, place: &Place) -> Verdict {
         let materialized = view.kind == RelationKind::MaterializedView;
+        let uses = view.definition.as_ref().map(|definition| definition.as_queries());
         let inside = match reader {
             Reader::Excused | Reader::Snapshot => reader,
             _ if materialized => Reader::Snapshot,
             _ if view.security_invoker || view.owner == self.actor.db_role() => Reader::Caller,
+            _ if !view.security_barrier && matches!(uses, Some(Ok(uses)) if functions::asks_who(self.actor, uses)) => {
+                Reader::OwnerUnshielded
+            }
+            Reader::OwnerUnshielded => reader,
             _ => Reader::Owner,
         };
-        let verdict = match view.definition.as_ref().map(|definition| definition.as_queries()) {
+        let verdict = match uses {
             Some(Ok(uses)) => self.uses(uses, &[], &place.within(inside)),
             Some(Err(failure)) => Err(failure.into()),
             None => Err(Failure::new(Code::TableDenied, "Its definition could not be read.").into()),
@@ -95,7 +109,7 @@ impl<'a> Review<'a> {
                 let code =
                     if inner.failure.code == Code::FunctionDenied { Code::FunctionDenied } else { Code::TableDenied };
                 Failure::blocked(code, reason, instead).into()
-            } else if inside == Reader::Owner {
+            } else if matches!(inside, Reader::Owner | Reader::OwnerUnshielded) {
                 let fix = format!("alter view {} set (security_invoker = true)", view.full_name());
                 denied(reason, &format!("{instead} To make the view obey it, the operator can run `{fix}`."), view)
             } else if materialized {

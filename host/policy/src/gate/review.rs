@@ -17,6 +17,8 @@ pub(super) enum Reader {
     Caller,
     /// The owner of the view around it.
     Owner,
+    /// The same, where that view picks rows by who is asking and is no security barrier.
+    OwnerUnshielded,
     /// Whoever refreshed the materialized view around it, however deep inside.
     Snapshot,
     /// Anyone: the policy allows the relation around it to bypass row-level security.
@@ -119,6 +121,7 @@ impl<'a> Review<'a> {
 
     /// `variables` are the names here that stand for plain values, such as a function's arguments.
     pub fn uses(&mut self, uses: &Uses, variables: &[String], place: &Place) -> Verdict {
+        self.types.makes_values |= uses.has_untyped_values;
         stacker::maybe_grow(BASE_STACK, 2 * BASE_STACK, || {
             uses.relations.iter().try_for_each(|used| self.relation_use(used, place).map_err(|no| no.at(used.at)))?;
             uses.calls.iter().try_for_each(|call| self.call(call, place).map_err(|no| no.at(call.at)))?;

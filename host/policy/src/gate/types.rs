@@ -27,8 +27,9 @@ pub(super) struct TypesInPlay<'a> {
     targets: HashSet<Id>,
     /// The types of trusted functions, and the row types of relations.
     unopened: BTreeSet<Id>,
-    /// Whether a function builds a value of its argument's type, as `jsonb_populate_record` does.
-    builds_rows: bool,
+    /// Whether a value of any present type may be made with no cast written: from a constant that
+    /// meets one, or by `jsonb_populate_record` and its kin.
+    pub makes_values: bool,
     /// Comparisons between added types, which count only once such a type is present.
     comparisons: Vec<(&'a Operator, Place)>,
 }
@@ -36,7 +37,7 @@ pub(super) struct TypesInPlay<'a> {
 impl TypesInPlay<'_> {
     pub fn note_call(&mut self, routine: &Routine) {
         self.unopened.extend(&routine.types);
-        self.builds_rows |= routine.name.contains("populate_record");
+        self.makes_values |= routine.name.contains("populate_record");
     }
 }
 
@@ -44,7 +45,7 @@ impl<'a> Review<'a> {
     pub(super) fn type_use(&mut self, used: &TypeUse, place: &Place) -> Verdict {
         match self.catalog.types.resolve(&used.name, &place.path()) {
             Some(ty) => self.cast_to(ty, place),
-            // The PL/pgSQL parser makes up type names; one that is really missing fails the call.
+            // In PL/pgSQL, `sqlstate '…'` and `variable%type` look like types. A missing one fails the call.
             None if place.stored => Ok(()),
             None => Err(Refusal::unknown(
                 "42704",
@@ -94,18 +95,22 @@ impl<'a> Review<'a> {
         }
         let relation = ty.relation.and_then(|id| self.catalog.relations.get(id));
         let columns = relation.into_iter().flat_map(|relation| &relation.columns).map(|column| column.type_id);
-        ty.base.into_iter().chain(columns).try_for_each(|part| self.value_of(part, made, place))?;
-        // A constant that meets an array or a composite is converted to it, with no cast written.
-        ty.element.iter().chain(&ty.parts).try_for_each(|part| self.value_of(*part, true, place))
+        let mut parts = ty.base.iter().chain(&ty.element).chain(&ty.parts).copied().chain(columns);
+        parts.try_for_each(|part| self.value_of(part, made, place))
     }
 
     pub(super) fn operator_use(&mut self, used: &OperatorUse, place: &Place) -> Verdict {
-        let operators = self.catalog.operators.candidates(&used.name, &place.path());
+        let yields_to_builtin = used.name.schema.is_none() && COMPARISONS.contains(&used.name.name.as_str());
+        // A stored NULLIF or USING is printed without the schema of its operator.
+        let operators = if place.bound && yields_to_builtin {
+            self.catalog.operators.named(&used.name.name).collect()
+        } else {
+            self.catalog.operators.candidates(&used.name, &place.path())
+        };
         if operators.is_empty() {
             let reason = format!("operator does not exist: {}", used.name.name);
             return Err(Refusal::unknown("42883", reason, "The dialect is PostgreSQL."));
         }
-        let yields_to_builtin = used.name.schema.is_none() && COMPARISONS.contains(&used.name.name.as_str());
         for operator in operators.into_iter().filter(|operator| operator.operands.len() == used.arity) {
             let added = |id: &Id| self.catalog.types.get(*id).is_some_and(|ty| ty.kind == TypeKind::Added);
             if !(yields_to_builtin && operator.operands.iter().all(added)) {
@@ -118,7 +123,7 @@ impl<'a> Review<'a> {
     }
 
     fn operator(&mut self, operator: &Operator, place: &Place) -> Verdict {
-        let verdict = operator.routine.map_or(Ok(()), |id| self.routine_by_id(id, place));
+        let verdict = operator.routines.iter().try_for_each(|id| self.routine_by_id(*id, place));
         verdict.map_err(|inner| self.refused(&format!("operator {}", operator.name), &inner))
     }
 
@@ -130,7 +135,7 @@ impl<'a> Review<'a> {
             if let Some(id) = self.types.unopened.pop_first() {
                 self.value_of(id, false, place)?;
             } else if let Some(&id) =
-                self.types.builds_rows.then(|| self.types.present.difference(&built).next()).flatten()
+                self.types.makes_values.then(|| self.types.present.difference(&built).next()).flatten()
             {
                 built.insert(id);
                 self.value_of(id, true, place)?;

@@ -1,6 +1,6 @@
 //! Everything that a piece of SQL names, and so everything through which it can have an effect.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use crate::name::Name;
 
@@ -16,30 +16,45 @@ pub(super) struct Uses {
     pub fields: Vec<Field>,
     pub operators: Vec<OperatorUse>,
     pub types: Vec<TypeUse>,
-    /// The names under which `FROM` has a function, whose whole row may be a plain value.
-    pub function_aliases: HashSet<String>,
-    /// Whether `FROM` has an expression such as `CAST(…)` under a name that the server derives.
-    pub has_unnamed_function: bool,
+    /// The functions in `FROM`, whose whole row may be a plain value, by the name that each has
+    /// there. One whose name the server derives from an expression is under `None`.
+    pub sources: HashMap<Option<String>, Vec<Source>>,
+    /// Whether it has a string or a parameter, which takes on whatever type it meets.
+    pub has_untyped_values: bool,
+    /// Whether it has `current_user` or one of its synonyms.
+    pub names_user: bool,
     /// The highest `$n`.
     pub params: usize,
 }
 
 impl Uses {
-    pub fn may_be_function(&self, qualifier: &str) -> bool {
-        self.has_unnamed_function || self.function_aliases.contains(qualifier)
+    /// The functions in `FROM` that `qualifier` may stand for.
+    pub fn sources_named(&self, qualifier: &str) -> impl Iterator<Item = &Source> {
+        [Some(qualifier.to_owned()), None].into_iter().filter_map(|name| self.sources.get(&name)).flatten()
     }
 
     pub fn absorb(&mut self, other: Self) {
-        let Self { relations, calls, fields, operators, types, function_aliases, has_unnamed_function, params: _ } =
+        let Self { relations, calls, fields, operators, types, sources, has_untyped_values, names_user, params: _ } =
             other;
         self.relations.extend(relations);
         self.calls.extend(calls);
         self.fields.extend(fields);
         self.operators.extend(operators);
         self.types.extend(types);
-        self.function_aliases.extend(function_aliases);
-        self.has_unnamed_function |= has_unnamed_function;
+        for (name, sources) in sources {
+            self.sources.entry(name).or_default().extend(sources);
+        }
+        self.has_untyped_values |= has_untyped_values;
+        self.names_user |= names_user;
     }
+}
+
+#[derive(Debug)]
+pub(super) struct Source {
+    /// Absent for an expression such as `CAST(…)`.
+    pub function: Option<Name>,
+    /// The names that its alias gives to its columns.
+    pub columns: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -53,7 +68,7 @@ pub(super) struct RelationUse {
 #[derive(Debug)]
 pub(super) struct Call {
     pub name: Name,
-    /// Absent for SQL/JSON syntax, which an older server reads as a call of any arity.
+    /// Absent for newer syntax, which an older server may read as a call of any arity.
     pub arity: Option<usize>,
     /// The first argument, if it is a string constant.
     pub constant: Option<String>,

@@ -9,7 +9,7 @@ use pg_query::NodeEnum;
 use pg_query::protobuf::{self as pg, AExprKind, Node, SubLinkType, a_const};
 
 use super::statement::write_detected;
-use super::uses::{Call, Field, Offset, OperatorUse, RelationUse, TypeUse, Uses};
+use super::uses::{Call, Field, Offset, OperatorUse, RelationUse, Source, TypeUse, Uses};
 use crate::name::Name;
 use crate::{Code, Failure, Result};
 
@@ -60,7 +60,7 @@ macro_rules! leaves {
         }
     )*};
 }
-leaves!(bool, i32, u32, String, pg::String, pg::Integer, pg::AConst, pg::AStar, pg::JsonFormat, pg::JsonReturning);
+leaves!(bool, i32, u32, String, pg::String, pg::Integer, pg::AStar, pg::JsonFormat, pg::JsonReturning);
 
 /// Walks every field of each kind, after the `Walker` method that notes what the node itself uses.
 macro_rules! branches {
@@ -146,13 +146,20 @@ branches! {
     ResTarget { name, indirection, val, location };
     RowExpr { xpr, args, row_typeid, row_format, colnames, location };
     SortBy { node, sortby_dir, sortby_nulls, use_op, location } => sort;
-    SqlValueFunction { xpr, op, r#type, typmod, location };
+    SqlValueFunction { xpr, op, r#type, typmod, location } => value_function;
     SubLink { xpr, sub_link_type, sub_link_id, testexpr, oper_name, subselect, location } => sublink;
     TypeCast { arg, type_name, location };
     TypeName { names, type_oid, setof, pct_type, typmods, typemod, array_bounds, location } => type_name;
     WindowDef { name, refname, partition_clause, order_clause, frame_options, start_offset, end_offset, location };
     XmlExpr { xpr, op, name, named_args, arg_names, args, xmloption, indent, r#type, typmod, location };
     XmlSerialize { xmloption, expr, type_name, indent, location };
+}
+
+impl Walk for pg::AConst {
+    fn walk(&self, walker: &mut Walker) -> Result<()> {
+        walker.uses.has_untyped_values |= matches!(self.val, Some(a_const::Val::Sval(_)));
+        Ok(())
+    }
 }
 
 impl Walk for Node {
@@ -280,6 +287,14 @@ impl Walker {
     fn call(&mut self, node: &pg::FuncCall) -> Result<()> {
         let ordered = if node.agg_within_group { node.agg_order.len() } else { 0 };
         let (name, arity) = (name(&node.funcname), Some(node.args.len() + ordered));
+        // The grammar writes these in `pg_catalog`, where an older server sees a plain name.
+        match (name.schema.as_deref(), name.name.as_str(), arity) {
+            (Some("pg_catalog"), "json_object", _) => {
+                self.uses.calls.push(Call { name: Name::bare("json_object"), arity, constant: None, at: None })
+            }
+            (Some("pg_catalog"), "system_user", Some(0)) => return self.newer_syntax(node, "system_user"),
+            _ => {}
+        }
         let constant = node.args.first().and_then(string_constant);
         self.uses.calls.push(Call { name, arity, constant, at: offset(node.location) });
         Ok(())
@@ -310,11 +325,24 @@ impl Walker {
             Some(NodeEnum::List(entry)) => entry.items.first()?.node.as_ref(),
             _ => None,
         });
-        match (&node.alias, first) {
-            (Some(alias), _) => self.uses.function_aliases.extend([alias.aliasname.clone()]),
-            (None, Some(NodeEnum::FuncCall(call))) => self.uses.function_aliases.extend([name(&call.funcname).name]),
-            (None, _) => self.uses.has_unnamed_function = true,
+        let function = match first {
+            Some(NodeEnum::FuncCall(call)) => Some(name(&call.funcname)),
+            _ => None,
+        };
+        let alias = node.alias.as_ref();
+        let known_as =
+            alias.map(|alias| &alias.aliasname).or(function.as_ref().map(|function| &function.name)).cloned();
+        let columns = alias.into_iter().flat_map(|alias| &alias.colnames).filter_map(word).map(str::to_owned).collect();
+        // One with a list of column definitions is a row.
+        if node.coldeflist.is_empty() {
+            self.uses.sources.entry(known_as).or_default().push(Source { function, columns });
         }
+        Ok(())
+    }
+
+    fn value_function(&mut self, node: &pg::SqlValueFunction) -> Result<()> {
+        use pg::SqlValueFunctionOp::{SvfopCurrentRole, SvfopCurrentUser, SvfopUser};
+        self.uses.names_user |= matches!(node.op(), SvfopCurrentRole | SvfopCurrentUser | SvfopUser);
         Ok(())
     }
 
@@ -383,6 +411,7 @@ impl Walker {
             let failure = Failure::new(Code::InvalidSql, format!("there is no parameter ${}", node.number));
             failure.with_sqlstate("42P02").with_hint("Number the parameters from $1.")
         })?;
+        self.uses.has_untyped_values = true;
         self.uses.params = self.uses.params.max(number);
         Ok(())
     }
