@@ -2,12 +2,14 @@
 
 # The public sample databases: pagila/ and defog/. docs/testing.md says where they come from.
 ROWGATE_DATA ?= $(abspath ../shared/data)
-export ROWGATE_DATA
+# A script that serves a small model behind both model APIs, for make test-full.
+ROWGATE_LOCAL_MODEL ?= $(abspath ../shared/local-model/serve)
+export ROWGATE_DATA ROWGATE_LOCAL_MODEL
 
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
 NODE_BIN := target/node/node_modules/.bin
 TEST := cargo test --workspace --locked
-SLOW := other_languages::
+SLOW := other_languages:: eval::local_model::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA))
 
@@ -20,10 +22,12 @@ build:
 demo: build
 	@scripts/setup postgres
 	@target/release/demo
+	@printf '\n== The eval suite, played by its own reference solutions\n'
+	target/release/host eval --demo --model reference
 
 test:
-	@scripts/setup build postgres python
-	$(GUESTS) cargo test --locked --package rowgate-sdk
+	@scripts/setup build postgres python browser
+	$(GUESTS) cargo test --locked --package rowgate-sdk --package scorers
 	$(TEST) -- $(addprefix --skip ,$(LEFT_OUT))
 ifneq ($(LEFT_OUT),)
 	@echo "Left out (make test-full runs the slow ones; public_data needs ROWGATE_DATA):"

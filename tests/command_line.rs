@@ -6,8 +6,8 @@ use crate::support::*;
 
 #[test]
 fn the_help_reads_well() {
-    let pages =
-        [&["--help"][..], &["run", "--help"], &["plugin", "--help"]].map(|words| host().run(words).exits(0).stdout);
+    let pages = [&["--help"][..], &["run", "--help"], &["eval", "--help"], &["plugin", "--help"]]
+        .map(|words| host().run(words).exits(0).stdout);
     insta::assert_snapshot!(pages.join("\n"));
 }
 
@@ -32,9 +32,8 @@ fn a_wrong_flag_names_the_next_step() {
         (vec!["--db", "oracle://db.test"], "must start with postgres://"),
         ([&db[..], &["--demo"]].concat(), "cannot be used with"),
         ([&db[..], &["--claims", "[]"]].concat(), "must be a JSON object"),
-        ([&db[..], &["--claims", "{}", "--user", ALICE]].concat(), "cannot be used with"),
         ([&db[..], &["--role", "authenticated"]].concat(), "use --db-role"),
-        ([&db[..], &["--plugin", "builtin:nothing"]].concat(), "the built-ins are: tools"),
+        ([&db[..], &["--plugin", "builtin:nothing"]].concat(), "the built-ins are: scorers, tools"),
         ([&db[..], &["--grant", "other.wasm=write"]].concat(), "which is not loaded"),
         ([&db[..], &["--grant", "builtin:tools=root"]].concat(), "the grants are catalog, sql, read, write, judge"),
     ] {

@@ -163,8 +163,7 @@ async fn a_thousand_interleaved_calls_on_two_connections_keep_their_identities()
     let gateway =
         Arc::new(Gateway::open(connector, &Sandbox::new(None).unwrap(), AuditLog::to(std::io::sink())).await.unwrap());
     let users = [Some(ALICE), Some(DAVE), None, Some(BOB), Some(ERIN), Some(CAROL)];
-    let callers = users
-        .map(|user| Caller::new(user.map_or(Who::Nobody, |user| Who::User(user.parse().unwrap())), None, Role::Reader));
+    let callers = users.map(|user| Caller::new(Who::new(user.unwrap_or_default(), None).unwrap(), None, Role::Reader));
     let notes = ROWS.iter().find(|(table, _, _)| *table == "notes").unwrap().2;
 
     let calls = (0..1_000).map(|number| {

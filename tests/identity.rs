@@ -68,6 +68,10 @@ fn claims_and_roles_are_taken_as_given() {
             json!(["authenticated", {"sub": "x", "n": 9_007_199_254_740_993_u64, "role": "authenticated"}]),
         ),
         (&["--claims", r#"{"role": "anon", "q": "it's"}"#], json!(["anon", {"role": "anon", "q": "it's"}])),
+        (
+            &["--user", ALICE, "--claims", r#"{"aal": "aal2"}"#],
+            json!(["authenticated", {"sub": ALICE, "role": "authenticated", "aud": "authenticated", "aal": "aal2"}]),
+        ),
         (&["--db-role", "authenticated"], json!(["authenticated", {"role": "authenticated"}])),
         (
             &["--db-role", "anon", "--user", ALICE],

@@ -1,7 +1,5 @@
 //! MCP over standard input and output.
 
-use std::process::Command;
-
 use serde_json::json;
 
 use crate::support::*;
@@ -13,14 +11,8 @@ fn the_official_sdk_lists_and_calls_every_tool() {
     let server =
         exported.clone().args(["--db", &demo().url()]).user("bob@acme.test").plugin("tools.wasm").command(&["run"]);
     for (mode, revision) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
-        let python = repository().join("target/python/bin/python");
-        assert!(python.exists(), "run `scripts/setup python`, or `make test`");
-        let mut client = Command::new(python);
-        client
-            .arg(repository().join("tests/clients/sdk_client.py"))
-            .arg(mode)
-            .arg(server.get_program())
-            .args(server.get_args());
+        let mut client = python("sdk_client.py");
+        client.arg(mode).arg(server.get_program()).args(server.get_args());
         client
             .envs(server.get_envs().filter_map(|(name, value)| Some((name, value?))))
             .current_dir(exported.directory());

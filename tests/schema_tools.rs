@@ -83,8 +83,11 @@ fn a_table_is_found_as_a_person_would_name_it() {
 fn policies_come_with_their_grants_and_their_helpers() {
     let mut agent = demo().host().user("bob@acme.test").agent();
     let mut notes = agent.call("get_policies", json!({"table": "notes"})).ok();
-    // The owner's privileges differ between versions of Postgres.
-    notes["tables"][0]["grants"].as_object_mut().unwrap().remove("postgres").unwrap();
+    // What "all privileges" are differs between versions of Postgres.
+    notes["tables"][0]["grants"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|role, _| role != "postgres" && role != "service_role");
     insta::assert_snapshot!(format!("{notes:#}"));
     assert_eq!(agent.call("get_policies", json!({})).ok()["tables"].as_array().unwrap().len(), 9);
 

@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 const TARGET: &str = "wasm32-wasip2";
-const BUILTINS: &[&str] = &["tools"];
+const BUILTINS: &[&str] = &["scorers", "tools"];
 
 fn main() -> ExitCode {
     match build() {
@@ -20,7 +20,15 @@ fn main() -> ExitCode {
 fn build() -> Result<(), Box<dyn std::error::Error>> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in ["wit", "guests/Cargo.toml", "guests/Cargo.lock", "guests/sdk", "guests/macros", "guests/tools"] {
+    for input in [
+        "wit",
+        "guests/Cargo.toml",
+        "guests/Cargo.lock",
+        "guests/sdk",
+        "guests/macros",
+        "guests/scorers",
+        "guests/tools",
+    ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 

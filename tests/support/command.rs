@@ -29,6 +29,10 @@ impl Host {
         self
     }
 
+    pub fn without_args(self) -> Self {
+        Self { args: Vec::new(), ..self }
+    }
+
     pub fn user(self, user: &str) -> Self {
         self.args(["--user", user])
     }
@@ -55,10 +59,13 @@ impl Host {
 
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_host"));
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("CARGO_") && name != "CARGO_HOME") {
+        let ours = ["CARGO_", "ANTHROPIC_", "OPENAI_", "JUDGE_MODEL", "DATABASE_URL", "ACTING_USER"];
+        for (name, _) in std::env::vars()
+            .filter(|(name, _)| name != "CARGO_HOME" && ours.iter().any(|start| name.starts_with(start)))
+        {
             command.env_remove(name);
         }
-        command.env_remove("DATABASE_URL").env_remove("ACTING_USER").envs(self.variables.iter().cloned());
+        command.envs(self.variables.iter().cloned());
         command.current_dir(self.directory()).args(words).args(&self.args);
         command
     }

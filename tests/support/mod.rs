@@ -4,6 +4,7 @@ mod agent;
 mod command;
 mod database;
 mod guests;
+mod models;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -12,6 +13,7 @@ pub use agent::{Agent, Answer};
 pub use command::{Host, Ran, host};
 pub use database::{ALICE, Database, OTHER, SHIM, TENANTS, demo, tenants};
 pub use guests::{component, guest};
+pub use models::{Asked, KEY, Models, Reply};
 use serde_json::Value;
 
 /// Far more than anything needs, so that only a hang runs into it.
@@ -19,6 +21,15 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+}
+
+/// Runs a script of `tests/clients`.
+pub fn python(script: &str) -> std::process::Command {
+    let program = repository().join("target/python/bin/python");
+    assert!(program.exists(), "run `scripts/setup python`, or `make test`");
+    let mut python = std::process::Command::new(program);
+    python.arg(repository().join("tests/clients").join(script));
+    python
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {

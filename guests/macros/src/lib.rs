@@ -1,4 +1,4 @@
-//! The `#[tool]` attribute. Use it through `rowgate-sdk`, which documents it.
+//! The `#[tool]` and `#[scorer]` attributes. Use them through `rowgate-sdk`, which documents them.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -24,6 +24,52 @@ pub fn tool(attribute: proc_macro::TokenStream, item: proc_macro::TokenStream) -
     quote!(#function #declaration).into()
 }
 
+/// Makes a function a dimension of an eval.
+#[proc_macro_attribute]
+pub fn scorer(attribute: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let mut always = false;
+    let parser = syn::meta::parser(|meta| {
+        always = meta.path.is_ident("always");
+        if always { Ok(()) } else { Err(meta.error("expected `always`")) }
+    });
+    parse_macro_input!(attribute with parser);
+    let function = parse_macro_input!(item as ItemFn);
+    let (visibility, ident) = (&function.vis, &function.sig.ident);
+    let dimension = ident.unraw().to_string();
+    let declaration = match function.sig.inputs.iter().collect::<Vec<_>>().as_slice() {
+        [FnArg::Typed(checks), _] => {
+            let checks = &checks.ty;
+            namesake(
+                &function,
+                &quote! {
+                    #visibility const SCORER: ::rowgate_sdk::scoring::Scorer = ::rowgate_sdk::scoring::Scorer {
+                        dimension: #dimension,
+                        always: #always,
+                        checks: ::rowgate_sdk::__private::check_names::<#checks>,
+                        score: |run| ::rowgate_sdk::__private::score(run, #ident),
+                    };
+                },
+            )
+        }
+        _ => Error::new_spanned(&function.sig, "a scorer takes a struct of checks and `&Run`").into_compile_error(),
+    };
+    quote!(#function #declaration).into()
+}
+
+/// A type with the function's name, which the export macros ask for its `declaration`.
+fn namesake(function: &ItemFn, declaration: &TokenStream) -> TokenStream {
+    let (visibility, ident) = (&function.vis, &function.sig.ident);
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        #visibility enum #ident {}
+
+        impl #ident {
+            #declaration
+        }
+    }
+}
+
 impl Options {
     fn read(&mut self, meta: &syn::meta::ParseNestedMeta<'_>) -> Result<()> {
         if meta.path.is_ident("destructive") {
@@ -43,7 +89,6 @@ impl Options {
     }
 }
 
-/// A type with the function's name, which `export_tools!` asks for the declaration.
 fn declare(function: &ItemFn, Options { needs, destructive }: &Options) -> Result<TokenStream> {
     let (visibility, ident) = (&function.vis, &function.sig.ident);
     let (name, description) = (ident.unraw().to_string(), description(function)?);
@@ -55,22 +100,17 @@ fn declare(function: &ItemFn, Options { needs, destructive }: &Options) -> Resul
         }
         _ => return Err(Error::new_spanned(&function.sig.inputs, "a tool takes one struct of arguments, or nothing")),
     };
-    Ok(quote! {
-        #[doc(hidden)]
-        #[allow(non_camel_case_types)]
-        #visibility enum #ident {}
-
-        impl #ident {
-            #visibility const TOOL: ::rowgate_sdk::Tool = ::rowgate_sdk::Tool {
-                name: #name,
-                description: #description,
-                needs: &[#(#needs),*],
-                destructive: #destructive,
-                schema: ::rowgate_sdk::__private::schema::<#arguments>,
-                run: |json| ::rowgate_sdk::__private::run::<#arguments, _>(json, #call),
-            };
-        }
-    })
+    let declaration = quote! {
+        #visibility const TOOL: ::rowgate_sdk::Tool = ::rowgate_sdk::Tool {
+            name: #name,
+            description: #description,
+            needs: &[#(#needs),*],
+            destructive: #destructive,
+            schema: ::rowgate_sdk::__private::schema::<#arguments>,
+            run: |json| ::rowgate_sdk::__private::run::<#arguments, _>(json, #call),
+        };
+    };
+    Ok(namesake(function, &declaration))
 }
 
 /// The doc comment, with the lines of each paragraph joined.

@@ -14,7 +14,14 @@ use rowgate::plugin::types::{Cell, Failure};
 use rowgate::plugin::{catalog, context, judge, records, sql};
 use serde_json::{Value, json};
 
-wit_bindgen::generate!({ path: "../../wit", world: "tool-plugin" });
+wit_bindgen::generate!({
+    path: "../../wit",
+    inline: "package test:misbehaving; world both { include rowgate:plugin/tool-plugin@0.1.0; export rowgate:plugin/scorers@0.1.0; }",
+    world: "test:misbehaving/both",
+    generate_all,
+});
+
+mod scorer;
 
 const MIB: usize = 1 << 20;
 

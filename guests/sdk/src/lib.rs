@@ -1,4 +1,4 @@
-//! Write Rowgate tools as plain Rust functions.
+//! Write Rowgate tools and scorers as plain Rust functions.
 //!
 //! ```no_run
 //! use rowgate_sdk::prelude::*;
@@ -29,12 +29,20 @@ mod error;
 pub mod records;
 mod rows;
 mod schema;
+pub mod scoring;
 mod shown;
 pub mod sql;
 mod tool;
 
 pub use bindings::{Cell, Column, RowSet};
 pub use error::{Error, Result};
+/// Makes a function a dimension of an eval, under its own name.
+///
+/// It takes a struct of checks and the [`Run`](scoring::Run), and returns a [`Result`] of a
+/// [`Verdict`](scoring::Verdict), or of an `Option` of one. The struct derives `Deserialize` and
+/// `JsonSchema`, and its fields are the keys of a task's `checks` that opt into the dimension.
+/// With `#[scorer(always)]` it runs for every task.
+pub use rowgate_macros::scorer;
 /// Makes a function a tool. Its name, its doc comment and its argument's type are what the agent sees.
 ///
 /// The function takes one struct that derives `Deserialize` and `JsonSchema`, or nothing. It
@@ -53,12 +61,15 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
     pub use serde_json::json;
 
-    pub use crate::{Cell, Error, Result, catalog, context, export_tools, records, sql, tool};
+    pub use crate::scoring::{Run, Verdict};
+    pub use crate::{Cell, Error, Result, catalog, context, export_scorers, export_tools, records, scorer, sql, tool};
 }
 
 #[doc(hidden)]
 pub mod __private {
     pub use crate::bindings::generated::{self, export_plugin};
+    pub use crate::bindings::generated_for_scorers::{self, export_scorer_world};
     pub use crate::schema::schema;
+    pub use crate::scoring::{Scorers, check_names, score};
     pub use crate::tool::{Plugin, run};
 }

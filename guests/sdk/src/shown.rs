@@ -101,7 +101,9 @@ fn write_cell(out: &mut String, cell: &Cell, max_chars: usize) -> bool {
         (Some(shortened), _) => out.push_str(&json!(shortened).to_string()),
         (None, Cell::Text(_)) => out.push_str(&json!(text).to_string()),
         // `serde_json` will not pass on an object with its own marker for a key.
-        (None, Cell::Json(_)) if text.contains("serde_json::private::RawValue") => out.push_str(&json!(text).to_string()),
+        (None, Cell::Json(_)) if text.contains("serde_json::private::RawValue") => {
+            out.push_str(&json!(text).to_string())
+        }
         (None, _) => out.push_str(text),
     }
     shortened.is_some()

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use rowgate_gateway::{Caller, Gateway, Who};
-use rowgate_policy::{Grants, User};
+use rowgate_policy::Grants;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use crate::expectation;
+use crate::{ScoredRun, expectation};
 
 pub const CASES_FILE: &str = "tests.toml";
 
@@ -20,6 +20,8 @@ pub struct Cases {
     pub settings: Option<Map<String, Value>>,
     #[serde(rename = "case", default)]
     pub cases: Vec<Case>,
+    #[serde(rename = "run", default)]
+    pub runs: Vec<ScoredRun>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -54,7 +56,7 @@ struct Written {
 }
 
 /// A table, or JSON in a string, since TOML has no null.
-fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Value>, D::Error> {
+pub(crate) fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Value>, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::Object(object) => Ok(object),
         Value::String(json) => {
@@ -73,13 +75,9 @@ impl TryFrom<Written> for Case {
         if expect.is_empty() && includes.is_empty() && excludes.is_empty() {
             return Err("this case checks nothing; give it `expect`, `includes` or `excludes`".to_owned());
         }
-        let who = match (user.as_deref().map(str::trim), claims.is_empty()) {
-            (Some(_), false) => return Err("a case has `user` or `claims`, not both".to_owned()),
-            (Some(""), true) => Some(Who::Nobody),
-            (Some(user), true) => Some(Who::User(user.parse::<User>()?)),
-            (None, false) => Some(Who::Claims(Value::Object(claims).to_string().parse()?)),
-            (None, true) => None,
-        };
+        let claims = (!claims.is_empty()).then(|| Value::Object(claims).to_string().parse()).transpose()?;
+        let who =
+            (user.is_some() || claims.is_some()).then(|| Who::new(&user.unwrap_or_default(), claims)).transpose()?;
         Ok(Self { name: name.unwrap_or_else(|| tool.clone()), who, tool, arguments, expect, includes, excludes })
     }
 }

@@ -10,6 +10,12 @@ pub enum Language {
     JavaScript,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Tool,
+    Scorer,
+}
+
 /// A path in the project, and what it holds.
 pub(crate) type File = (&'static str, &'static str);
 
@@ -24,12 +30,6 @@ macro_rules! template {
         include_str!(concat!("../../../guests/templates/", $file))
     };
 }
-
-pub(crate) const COMMON_FILES: &[File] = &[
-    ("tests.toml", template!("tests.toml")),
-    ("README.md", template!("README.md.in")),
-    (".gitignore", template!("gitignore")),
-];
 
 pub(crate) const CONTRACT_FILES: &[File] = embedded! { "vendor/wit/" <- "wit/" { "plugin.wit" } };
 
@@ -51,14 +51,23 @@ impl Language {
         }
     }
 
-    pub(crate) fn project_files(self) -> &'static [File] {
-        match self {
-            Self::Rust => {
-                &[("Cargo.toml", template!("rust/Cargo.toml.in")), ("src/lib.rs", template!("rust/src/lib.rs"))]
+    /// `None` where that language's SDK cannot make that kind of plugin.
+    pub(crate) fn project_files(self, kind: Kind) -> Option<Vec<File>> {
+        const MANIFEST: File = ("Cargo.toml", template!("rust/Cargo.toml.in"));
+        let own: &[File] = match (kind, self) {
+            (Kind::Tool, Self::Rust) => &[MANIFEST, ("src/lib.rs", template!("rust/src/lib.rs"))],
+            (Kind::Tool, Self::Python) => {
+                embedded! { "" <- "guests/templates/python/" { "plugin.py" "requirements.txt" } }
             }
-            Self::Python => embedded! { "" <- "guests/templates/python/" { "plugin.py" "requirements.txt" } },
-            Self::JavaScript => embedded! { "" <- "guests/templates/js/" { "plugin.js" "package.json" } },
-        }
+            (Kind::Tool, Self::JavaScript) => embedded! { "" <- "guests/templates/js/" { "plugin.js" "package.json" } },
+            (Kind::Scorer, Self::Rust) => &[MANIFEST, ("src/lib.rs", template!("rust-scorer/src/lib.rs"))],
+            (Kind::Scorer, Self::Python | Self::JavaScript) => return None,
+        };
+        let (cases, readme) = match kind {
+            Kind::Tool => (template!("tests.toml"), template!("README.md.in")),
+            Kind::Scorer => (template!("rust-scorer/tests.toml"), template!("rust-scorer/README.md.in")),
+        };
+        Some([own, &[("tests.toml", cases), ("README.md", readme), (".gitignore", template!("gitignore"))]].concat())
     }
 
     pub(crate) fn sdk_files(self) -> &'static [File] {
@@ -67,7 +76,7 @@ impl Language {
                 "vendor/rust/macros/" <- "guests/macros/" { "Cargo.toml" "src/lib.rs" }
                 "vendor/rust/sdk/" <- "guests/sdk/" {
                     "Cargo.toml" "src/bindings.rs" "src/catalog.rs" "src/cell.rs" "src/context.rs" "src/error.rs"
-                    "src/lib.rs" "src/records.rs" "src/rows.rs" "src/schema.rs" "src/shown.rs" "src/sql.rs" "src/tool.rs"
+                    "src/lib.rs" "src/records.rs" "src/rows.rs" "src/schema.rs" "src/scoring.rs" "src/shown.rs" "src/sql.rs" "src/tool.rs"
                 }
             },
             Self::Python => embedded! { "vendor/python/" <- "guests/sdk-python/" { "rowgate.py" "rowgate_entry.py" } },
@@ -85,6 +94,18 @@ impl FromStr for Language {
             "python" => Ok(Self::Python),
             "js" | "javascript" => Ok(Self::JavaScript),
             _ => Err("the languages are rust, python and js"),
+        }
+    }
+}
+
+impl FromStr for Kind {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "tool" => Ok(Self::Tool),
+            "scorer" => Ok(Self::Scorer),
+            _ => Err("the kinds are tool and scorer"),
         }
     }
 }

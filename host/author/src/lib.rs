@@ -5,10 +5,12 @@
 mod cases;
 mod expectation;
 mod language;
+mod runs;
 mod scaffold;
 mod toolchain;
 
 pub use cases::{CASES_FILE, Case, Cases};
-pub use language::Language;
+pub use language::{Kind, Language};
+pub use runs::ScoredRun;
 pub use scaffold::{ScaffoldError, scaffold};
 pub use toolchain::{BuildError, PLUGIN_FILE, build, newer_source};

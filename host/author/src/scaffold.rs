@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::Language;
-use crate::language::{COMMON_FILES, CONTRACT_FILES};
+use crate::language::CONTRACT_FILES;
+use crate::{Kind, Language};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScaffoldError {
@@ -13,12 +13,14 @@ pub enum ScaffoldError {
     Name(String),
     #[error("{} already exists and is not an empty directory; choose another name", .0.display())]
     Exists(PathBuf),
+    #[error("only the Rust SDK has scorers; leave out --lang")]
+    NoSuchTemplate,
     #[error("cannot write {}: {}", .0.display(), .1)]
     Write(PathBuf, io::Error),
 }
 
 /// The project is named after the last part of `directory`.
-pub fn scaffold(directory: &Path, language: Language) -> Result<(), ScaffoldError> {
+pub fn scaffold(directory: &Path, language: Language, kind: Kind) -> Result<(), ScaffoldError> {
     let name = directory.file_name().unwrap_or(directory.as_os_str()).to_string_lossy();
     let plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !name.chars().all(plain) || name.len() > 50 {
@@ -27,7 +29,7 @@ pub fn scaffold(directory: &Path, language: Language) -> Result<(), ScaffoldErro
     if directory.exists() && !directory.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(ScaffoldError::Exists(directory.to_owned()));
     }
-    for (path, template) in COMMON_FILES.iter().chain(language.project_files()) {
+    for (path, template) in language.project_files(kind).ok_or(ScaffoldError::NoSuchTemplate)? {
         write_new(
             &directory.join(path),
             &template.replace("{{name}}", &name).replace("{{source}}", language.source()),

@@ -7,7 +7,12 @@ use rowgate_sandbox::Source;
 
 pub const DEFAULT: &str = "builtin:tools";
 
-const BUILTINS: &[(&str, &[u8])] = &[("tools", include_bytes!(concat!(env!("OUT_DIR"), "/tools.wasm")))];
+pub const SCORERS: &str = "builtin:scorers";
+
+const BUILTINS: &[(&str, &[u8])] = &[
+    ("scorers", include_bytes!(concat!(env!("OUT_DIR"), "/scorers.wasm"))),
+    ("tools", include_bytes!(concat!(env!("OUT_DIR"), "/tools.wasm"))),
+];
 
 pub fn find(name: &str) -> Result<(&'static str, &'static [u8])> {
     BUILTINS.iter().copied().find(|(builtin, _)| *builtin == name).with_context(|| {

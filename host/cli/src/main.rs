@@ -42,6 +42,9 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         match cli.command {
             Command::Run(args) => commands::run(args).await,
             Command::Call(args) => commands::call(args).await,
+            Command::Agent(args) => commands::agent(args).await,
+            Command::Eval(args) => commands::eval(*args).await,
+            Command::Score(args) => commands::score(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
         }
     });

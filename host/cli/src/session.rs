@@ -13,7 +13,7 @@ use rowgate_sandbox::{Sandbox, Source};
 
 use crate::args::{ExtraGrants, SessionArgs};
 use crate::environment::Environment;
-use crate::world::World;
+use crate::world::{Blueprint, World};
 use crate::{builtin, config};
 
 /// How long the start waits for a database that does not answer.
@@ -22,23 +22,32 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub struct Session {
     pub gateway: Arc<Gateway>,
     pub caller: Arc<Caller>,
-    _world: Option<World>,
+    pub world: Option<World>,
 }
 
 /// What a session will be, before anything is started.
 pub struct Plan {
     connector: Connector,
     caller: Arc<Caller>,
-    demo: bool,
+    blueprint: Option<Blueprint>,
 }
 
 impl Plan {
+    pub fn new(args: &SessionArgs) -> Result<Self> {
+        let mut plan = Self::without_extra_grants(args)?;
+        plan.add_grants(args)?;
+        Ok(plan)
+    }
+
     pub fn without_extra_grants(args: &SessionArgs) -> Result<Self> {
         let environment = Environment::load();
-        let caller = Caller::new(who(args, &environment)?, args.db_role.clone(), args.role);
+        let who = Who::new(&user(args, &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
+        let caller = Caller::new(who, args.db_role.clone(), args.role);
         let mut connector = connector(args, &environment)?;
         choose_plugins(&mut connector.plugins, &args.plugins)?;
-        Ok(Self { connector, caller, demo: args.demo })
+        let blueprint =
+            args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo));
+        Ok(Self { connector, caller, blueprint })
     }
 
     pub fn plugin(&mut self, source: &Source) -> Option<&mut PluginSpec> {
@@ -58,19 +67,20 @@ impl Plan {
 
 impl Session {
     pub async fn open(args: SessionArgs) -> Result<Self> {
-        let mut plan = Plan::without_extra_grants(&args)?;
-        plan.add_grants(&args)?;
-        Self::start(plan, AuditLog::stderr()).await
+        Self::start(Plan::new(&args)?, AuditLog::stderr()).await
     }
 
-    pub async fn start(Plan { mut connector, caller, demo }: Plan, audit: AuditLog) -> Result<Self> {
-        let world = if demo { Some(World::demo().await?) } else { None };
+    pub async fn start(Plan { mut connector, caller, blueprint }: Plan, audit: AuditLog) -> Result<Self> {
+        let world = match blueprint {
+            Some(blueprint) => Some(World::start(blueprint).await?),
+            None => None,
+        };
         if let Some(world) = &world {
             connector.database.url.clone_from(&world.url);
         }
 
         let gateway = Arc::new(Gateway::open(connector, &sandbox()?, audit).await?);
-        let session = Self { gateway, caller, _world: world };
+        let session = Self { gateway, caller, world };
         session.check_database().await?;
         session.gateway.verify_plugins(&session.caller).await?;
         Ok(session)
@@ -97,21 +107,23 @@ impl Session {
     }
 }
 
+/// For commands that print a report. Calls to a world that is thrown away need no record.
+pub fn audit(args: &SessionArgs) -> AuditLog {
+    if args.is_scratch() { AuditLog::to(std::io::sink()) } else { AuditLog::stderr() }
+}
+
 pub fn sandbox() -> Result<Arc<Sandbox>> {
     let root =
         std::env::var_os("ROWGATE_CACHE_DIR").map(Into::into).or_else(|| Some(dirs::cache_dir()?.join("rowgate")));
     Ok(Sandbox::new(root.map(|root: std::path::PathBuf| root.join("compiled")))?)
 }
 
-fn who(args: &SessionArgs, environment: &Environment) -> Result<Who> {
-    if let Some(claims) = &args.claims {
-        return Ok(Who::Claims(claims.clone()));
+/// Empty for no one. Either flag overrides the environment.
+pub fn user(args: &SessionArgs, environment: &Environment) -> Result<String> {
+    match (&args.user, &args.claims) {
+        (None, None) => Ok(environment.get("ACTING_USER")?.unwrap_or_default()),
+        (user, _) => Ok(user.clone().unwrap_or_default()),
     }
-    let user = match &args.user {
-        Some(user) => user.clone(),
-        None => environment.get("ACTING_USER")?.unwrap_or_default(),
-    };
-    if user.trim().is_empty() { Ok(Who::Nobody) } else { user.parse().map(Who::User).map_err(|why| anyhow!("{why}")) }
 }
 
 fn connector(args: &SessionArgs, environment: &Environment) -> Result<Connector> {
@@ -119,7 +131,7 @@ fn connector(args: &SessionArgs, environment: &Environment) -> Result<Connector>
         (Some(path), _) => return config::connector(path, args.connector.as_deref(), environment),
         (None, Some(url)) => ("default", url.clone()),
         // Its URL is known once its server has started.
-        (None, None) if args.demo => ("demo", String::new()),
+        (None, None) if args.is_scratch() => (if args.demo { "demo" } else { "world" }, String::new()),
         (None, None) => {
             let url = environment.get("DATABASE_URL")?.filter(|url| !url.trim().is_empty());
             ("default", url.context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?)
@@ -149,7 +161,7 @@ fn named(plugin: &str) -> Result<Source> {
     builtin::source(plugin, Path::new(""))
 }
 
-fn is_same(a: &Source, b: &Source) -> bool {
+pub fn is_same(a: &Source, b: &Source) -> bool {
     match (a, b) {
         (Source::File(a), Source::File(b)) => {
             a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))

@@ -12,8 +12,20 @@ pub enum Who {
     /// Logged out, or on a plain database the login itself.
     #[default]
     Nobody,
-    User(User),
+    /// With any claims beyond those of the user's token.
+    User(User, Claims),
     Claims(Claims),
+}
+
+impl Who {
+    /// An empty `user` names no one.
+    pub fn new(user: &str, claims: Option<Claims>) -> Result<Self, String> {
+        match (user.trim(), claims) {
+            ("", None) => Ok(Self::Nobody),
+            ("", Some(claims)) => Ok(Self::Claims(claims)),
+            (user, claims) => Ok(Self::User(user.parse()?, claims.unwrap_or_default())),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -36,7 +48,7 @@ impl Caller {
             Result::<_>::Ok(match &self.who {
                 Who::Nobody => Identity::new(Claims::default(), db_role),
                 Who::Claims(claims) => Identity::new(claims.clone(), db_role),
-                Who::User(user) => Identity::of_account(db.account(user, policy.catalog()).await?, db_role),
+                Who::User(user, more) => Identity::of_account(db.account(user, policy.catalog()).await?, more, db_role),
             })
         });
         let identity = identity.await?;
@@ -50,7 +62,7 @@ impl Caller {
 
     pub(crate) fn subject(&self) -> Subject {
         let user = match &self.who {
-            Who::User(user) => Some(user.to_string()),
+            Who::User(user, _) => Some(user.to_string()),
             Who::Nobody | Who::Claims(_) => None,
         };
         Subject { user, role: self.role, ..Subject::default() }

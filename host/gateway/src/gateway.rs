@@ -6,12 +6,14 @@ use std::sync::Arc;
 use rowgate_audit::{AuditLog, OpenEntry};
 use rowgate_db::{Postgres, Settings, UrlError};
 use rowgate_policy::name::{excerpt, nearest};
-use rowgate_policy::{Actor, Code, Failure, Grant, Result, Rules};
-use rowgate_sandbox::{LoadError, Sandbox};
+use rowgate_policy::{Actor, Code, Failure, Grant, Grants, Result, RowSet, Rules};
+use rowgate_sandbox::{Imports, LoadError, Sandbox};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
+use crate::budget::Budget;
 use crate::database::Database;
+use crate::scope::Scope;
 use crate::toolbox::Toolbox;
 use crate::{Caller, PluginSpec, Reply, Tool, UnknownTool, reply};
 
@@ -90,6 +92,10 @@ impl Gateway {
         Changes(self.toolboxes.subscribe())
     }
 
+    pub fn plugin_digests(&self) -> Vec<String> {
+        self.toolboxes().iter().map(|toolbox| toolbox.plugin.digest().to_string()).collect()
+    }
+
     pub(crate) fn toolboxes(&self) -> Toolboxes {
         Arc::clone(&self.toolboxes.borrow())
     }
@@ -162,6 +168,23 @@ impl Gateway {
         Ok(Reply { entry: entry.close(outcome.as_ref().err()), outcome })
     }
 
+    /// An eval's ground truth: a read for the host itself, by the same path as a plugin's and on
+    /// the record too, with as many rows as a call may have.
+    pub async fn ground_truth(&self, caller: &Arc<Caller>, sql: &str) -> Result<RowSet> {
+        let entry = self.audit.open(&self.id, caller.subject(), "(ground truth)");
+        let mut scope = Scope {
+            database: Arc::clone(&self.database),
+            caller: Arc::clone(caller),
+            grants: Grants::from_iter([Grant::Sql]),
+            settings: Arc::default(),
+            recorder: entry.recorder(),
+            budget: Budget::default(),
+        };
+        let rows = scope.query(sql.to_owned(), Vec::new(), Some(u32::MAX)).await;
+        entry.close(rows.as_ref().err());
+        rows
+    }
+
     /// Waits, briefly, for the statements of dropped calls to stop on the server.
     pub async fn close(&self) {
         self.database.driver.close().await;
@@ -180,7 +203,7 @@ impl Gateway {
         let grants = caller.narrow(toolbox.spec.grants);
         let grants = if tool.is_read_only() { grants.without(Grant::Write) } else { grants };
         let scope = toolbox.scope(&self.database, caller, grants, entry.recorder());
-        let result = plugin.call_tool(tool.own_name(), &Value::Object(arguments).to_string(), scope).await?;
+        let result = plugin.call_tool(tool.own_name(), Value::Object(arguments).to_string(), scope).await?;
         reply::text_of(result, plugin.name())
     }
 

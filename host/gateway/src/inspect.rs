@@ -3,67 +3,43 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use rowgate_policy::plan::QueryPlan;
-use rowgate_policy::{Cell, Code, Column, Failure, Result, RowSet, Rules};
-use rowgate_sandbox::{Imports, Limits, LoadError, Plugin, Question, Sandbox, Source};
-use serde_json::json;
+use rowgate_policy::{Code, Failure, Result};
+use rowgate_sandbox::{Dimension, Imports, Limits, LoadError, NoImports, Plugin, Question, Sandbox, Source};
 
 use crate::{Tool, tool};
 
 pub struct Inspection {
     pub plugin: Plugin,
-    /// `database-unavailable` where the list depends on the schema.
-    pub tools: Result<Vec<Tool>>,
+    pub contents: Result<Contents>,
+}
+
+pub struct Contents {
+    /// Absent where the list depends on the schema.
+    pub tools: Option<Vec<Tool>>,
+    pub dimensions: Vec<Dimension>,
 }
 
 pub async fn inspect(sandbox: &Arc<Sandbox>, source: &Source) -> Result<Inspection, LoadError> {
     let plugin = sandbox.load(source, None, Limits::default()).await?;
-    let tools =
-        plugin.list_tools(Box::new(Offline)).await.and_then(|declared| tool::check_all(declared, plugin.name()));
-    Ok(Inspection { plugin, tools })
+    Ok(Inspection { contents: contents(&plugin).await, plugin })
+}
+
+async fn contents(plugin: &Plugin) -> Result<Contents> {
+    let declared = if plugin.facts().has_tools { plugin.list_tools(Box::new(Offline)).await } else { Ok(Vec::new()) };
+    let tools = match declared {
+        Err(failure) if failure.code == Code::DatabaseUnavailable => None,
+        declared => Some(tool::check_all(declared?, plugin.name())?),
+    };
+    let dimensions =
+        if plugin.facts().has_scorers { plugin.dimensions(Box::new(NoImports)).await? } else { Vec::new() };
+    Ok(Contents { tools, dimensions })
 }
 
 struct Offline;
 
-fn no_database() -> Failure {
-    Failure::new(Code::DatabaseUnavailable, "There is no database while a plugin is inspected.")
-}
-
 #[async_trait]
 impl Imports for Offline {
     async fn catalog(&mut self, _: Question) -> Result<String> {
-        Err(no_database())
-    }
-
-    async fn check(&mut self, _: String) -> Result<Vec<Column>> {
-        Err(no_database())
-    }
-
-    async fn query(&mut self, _: String, _: Vec<Cell>, _: Option<u32>) -> Result<RowSet> {
-        Err(no_database())
-    }
-
-    async fn explain(&mut self, _: String, _: Vec<Cell>) -> Result<String> {
-        Err(no_database())
-    }
-
-    async fn query_records(&mut self, _: QueryPlan) -> Result<RowSet> {
-        Err(no_database())
-    }
-
-    async fn write(&mut self) -> Failure {
-        no_database()
-    }
-
-    async fn ask_judge(&mut self) -> Result<Option<String>> {
-        Ok(None)
-    }
-
-    fn settings(&self) -> String {
-        json!({}).to_string()
-    }
-
-    fn limits(&self) -> String {
-        json!(Rules::default().limits()).to_string()
+        Err(Failure::new(Code::DatabaseUnavailable, "There is no database while a plugin is inspected."))
     }
 }

@@ -18,7 +18,7 @@ mod watch;
 
 pub use caller::{Caller, Who};
 pub use gateway::{Changes, Connector, Gateway, StartError};
-pub use inspect::{Inspection, inspect};
-pub use reply::{Reply, UnknownTool};
+pub use inspect::{Contents, Inspection, inspect};
+pub use reply::{RECORD_KEY, Reply, UnknownTool};
 pub use spec::PluginSpec;
 pub use tool::Tool;

@@ -6,6 +6,9 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+/// Where an MCP result's `_meta` carries [`Reply::record`].
+pub const RECORD_KEY: &str = "dev.rowgate/call";
+
 #[derive(Debug, thiserror::Error)]
 #[error("There is no tool {name:?}. {advice}")]
 pub struct UnknownTool {

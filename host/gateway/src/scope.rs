@@ -10,7 +10,7 @@ use rowgate_audit::{Attempt, Kind, Recorder};
 use rowgate_db::{Allowance, Fetched};
 use rowgate_policy::plan::QueryPlan;
 use rowgate_policy::{Actor, Approved, Cell, Code, Column, Failure, Grant, Grants, Result, RowSet};
-use rowgate_sandbox::{Imports, Question};
+use rowgate_sandbox::{Imports, JudgeQuestion, Question};
 use serde_json::{Value, json};
 
 use crate::Caller;
@@ -153,7 +153,7 @@ impl Imports for Scope {
         self.recorder.attempt(Kind::Write).fail(self.grants.require(Grant::Write).err().unwrap_or_else(read_only))
     }
 
-    async fn ask_judge(&mut self) -> Result<Option<String>> {
+    async fn ask_judge(&mut self, _: JudgeQuestion) -> Result<Option<String>> {
         self.recorder.attempt(Kind::Judge).finish(self.grants.require(Grant::Judge).map(|()| None))
     }
 

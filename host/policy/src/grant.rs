@@ -20,6 +20,17 @@ pub enum Grant {
 impl Grant {
     const ALL: [Self; 5] = [Self::Catalog, Self::Sql, Self::Read, Self::Write, Self::Judge];
 
+    /// The refusal of a call that lacks this grant.
+    pub fn missing(self) -> Failure {
+        Failure::blocked(
+            Code::CapabilityDenied,
+            format!("This call does not have the grant `{self}`."),
+            format!(
+                "The operator can give it to the plugin with `--grant FILE={self}`, or under `grants` in host.toml."
+            ),
+        )
+    }
+
     const fn bit(self) -> u8 {
         1 << self as u8
     }
@@ -72,16 +83,7 @@ impl Grants {
     }
 
     pub fn require(self, grant: Grant) -> Result<()> {
-        if self.contains(grant) {
-            return Ok(());
-        }
-        Err(Failure::blocked(
-            Code::CapabilityDenied,
-            format!("This call does not have the grant `{grant}`."),
-            format!(
-                "The operator can give it to the plugin with `--grant FILE={grant}`, or under `grants` in host.toml."
-            ),
-        ))
+        if self.contains(grant) { Ok(()) } else { Err(grant.missing()) }
     }
 }
 

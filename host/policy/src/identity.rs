@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
@@ -96,9 +96,9 @@ impl Identity {
         Self { claims, db_role }
     }
 
-    /// The claims that Supabase would put in this user's token.
-    pub fn of_account(account: Account, db_role: Option<String>) -> Self {
-        let db_role = db_role.unwrap_or_else(|| "authenticated".to_owned());
+    /// The claims that Supabase would put in this user's token, and over them `more`.
+    pub fn of_account(account: Account, more: &Claims, db_role: Option<String>) -> Self {
+        let db_role = db_role.unwrap_or_else(|| more.text("role").unwrap_or("authenticated").to_owned());
         let claims = [
             ("sub", Some(account.id.into())),
             ("role", Some(db_role.as_str().into())),
@@ -107,12 +107,12 @@ impl Identity {
             ("app_metadata", account.app_metadata),
         ];
         let claims = claims.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        Self::new(Claims(claims.collect()), Some(db_role))
+        Self::new(Claims(claims.chain(more.0.clone()).collect()), Some(db_role))
     }
 }
 
 /// Rowgate's own role for a caller, as opposed to the database's.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// Never writes.
@@ -121,6 +121,12 @@ pub enum Role {
     #[default]
     Writer,
     Admin,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 impl FromStr for Role {

@@ -20,7 +20,7 @@ mod value;
 pub use actor::Actor;
 pub use catalog::Catalog;
 pub use failure::{Code, Failure, Result};
-pub use gate::{Approved, MAX_DEPTH, MAX_STATEMENT_BYTES, redact};
+pub use gate::{Approved, MAX_DEPTH, MAX_STATEMENT_BYTES, redact, split_script};
 pub use grant::{Grant, Grants};
 pub use identity::{Account, Claims, Identity, Role, User};
 pub use resolved::Policy;

@@ -69,7 +69,7 @@ impl Policy {
         &self.catalog
     }
 
-    pub(crate) fn hides(&self, relation: &Relation) -> bool {
+    pub fn hides(&self, relation: &Relation) -> bool {
         self.hidden.contains(&relation.id)
     }
 

@@ -1,7 +1,10 @@
 //! Values on their way to and from a database.
 
+use serde::{Deserialize, Serialize};
+
 /// One value, never rounded.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Cell {
     Null,
     Boolean(bool),
@@ -23,13 +26,13 @@ impl Cell {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     pub type_name: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RowSet {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,

@@ -24,7 +24,8 @@ pub(crate) fn ensure_component(bytes: &[u8]) -> Result<(), Problem> {
 /// What can be told of a plugin without running it.
 #[derive(Debug)]
 pub struct Facts {
-    pub world: &'static str,
+    pub has_tools: bool,
+    pub has_scorers: bool,
     /// The package and version that it was built for.
     pub contract: String,
     pub bytes: usize,
@@ -32,6 +33,16 @@ pub struct Facts {
     pub capabilities: Grants,
     /// The WASI packages that it imports, such as `clocks`.
     pub wasi: Vec<String>,
+}
+
+impl Facts {
+    pub fn world(&self) -> &'static str {
+        match (self.has_tools, self.has_scorers) {
+            (true, true) => "tool-plugin and scorer-plugin",
+            (false, true) => "scorer-plugin",
+            (_, false) => "tool-plugin",
+        }
+    }
 }
 
 /// What a component imports and exports.
@@ -64,12 +75,17 @@ impl Shape {
         let wasi: BTreeSet<_> =
             self.imports.iter().filter_map(|name| name.strip_prefix("wasi:")?.split('/').next()).collect();
         Facts {
-            world: "tool-plugin",
+            has_tools: self.exports("tools"),
+            has_scorers: self.exports("scorers"),
             contract: self.contract().unwrap_or_default(),
             bytes,
             capabilities: self.capabilities,
             wasi: wasi.into_iter().map(str::to_owned).collect(),
         }
+    }
+
+    fn exports(&self, wanted: &str) -> bool {
+        self.exports.iter().any(|name| ours(name).is_some_and(|(interface, _)| interface == wanted))
     }
 
     fn contract(&self) -> Option<String> {
@@ -82,7 +98,7 @@ impl Shape {
     pub fn mismatch(&self, cause: &wasmtime::Error) -> Problem {
         match self.contract() {
             Some(theirs) if theirs != CONTRACT => Problem::OtherContract { theirs, cause: format!("{cause:#}") },
-            _ if !self.exports.iter().any(|name| ours(name).is_some_and(|(interface, _)| interface == "tools")) => {
+            _ if !self.exports("tools") && !self.exports("scorers") => {
                 let exports: Vec<_> = self.exports.iter().take(5).map(|name| format!("{name:?}")).collect();
                 Problem::WrongWorld {
                     exports: if exports.is_empty() { "nothing".to_owned() } else { exports.join(", ") },

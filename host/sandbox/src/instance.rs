@@ -10,12 +10,14 @@ use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
 use crate::limits::{Exceeded, Growth, MAX_CROSSING_BYTES, MAX_HANDLES, MAX_RANDOM_BYTES, MIB};
 use crate::output::Output;
+use crate::stopwatch::Stopwatch;
 use crate::{Imports, Limits};
 
 /// The state behind one instance.
 pub(crate) struct Guest {
     pub imports: Box<dyn Imports>,
     pub output: Output,
+    pub stopwatch: Stopwatch,
     wasi: WasiCtx,
     resources: ResourceTable,
     growth: Growth,
@@ -41,7 +43,10 @@ pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, imports: 
     let mut resources = ResourceTable::new();
     resources.set_max_capacity(MAX_HANDLES);
 
-    let mut store = Store::new(engine, Guest { imports, output, wasi, resources, growth: Growth::new(limits) });
+    let mut store = Store::new(
+        engine,
+        Guest { imports, output, stopwatch: Stopwatch::start(), wasi, resources, growth: Growth::new(limits) },
+    );
     store.limiter(|guest| &mut guest.growth);
     store.set_hostcall_fuel(MAX_CROSSING_BYTES);
     store.set_max_component_handles(MAX_HANDLES);

@@ -13,11 +13,14 @@ mod instance;
 mod limits;
 mod output;
 mod plugin;
+mod scoring;
 mod source;
+mod stopwatch;
 
 pub use contract::{CONTRACT, Facts};
 pub use engine::{EngineError, Sandbox};
-pub use imports::{Imports, Question};
+pub use imports::{Imports, JudgeQuestion, NoImports, Question};
 pub use limits::Limits;
 pub use plugin::{LoadError, Plugin, Problem, ToolDeclaration};
+pub use scoring::{Dimension, Score, Verdict};
 pub use source::{Digest, Source};

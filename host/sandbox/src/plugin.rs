@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rowgate_policy::{Code, Failure, Result};
 use tokio::sync::Semaphore;
 use wasmtime::Store;
-use wasmtime::component::InstancePre;
+use wasmtime::component::{Instance, InstancePre};
 
-use crate::bindings::tools;
+use crate::bindings::{scorers, tools};
 use crate::contract::{self, Shape};
 use crate::instance::{self, Guest};
 use crate::limits::{MAX_CALLS_IN_FLIGHT, MAX_FILE_BYTES, MAX_RESULT_BYTES, MIB};
@@ -41,7 +41,7 @@ pub enum Problem {
     #[error("it is not a valid component, or needs more than the sandbox allows; build it again. {0}")]
     Invalid(String),
     #[error(
-        "it exports {exports}. Expected a component for the world `tool-plugin` of {CONTRACT}, which exports `tools`"
+        "it exports {exports}. Expected a component for the world `tool-plugin` of {CONTRACT}, which exports `tools`, or for `scorer-plugin`"
     )]
     WrongWorld { exports: String },
     #[error("it was built for {theirs}, and this host has {CONTRACT}. Upgrade the older of the two. ({cause})")]
@@ -67,7 +67,8 @@ pub struct Plugin {
     facts: Facts,
     limits: Limits,
     pre: InstancePre<Guest>,
-    tools: tools::GuestIndices,
+    tools: Option<tools::GuestIndices>,
+    pub(crate) scorers: Option<scorers::GuestIndices>,
     /// Its share of the sandbox's slots, so that a slow plugin cannot take them all.
     slots: Semaphore,
 }
@@ -106,18 +107,13 @@ impl Plugin {
 
         let shape = Shape::of(&component, &sandbox.engine);
         let pre = sandbox.linker.instantiate_pre(&component).map_err(|error| shape.mismatch(&error))?;
-        let tools = tools::GuestIndices::new(&pre).map_err(|error| shape.mismatch(&error))?;
+        let facts = shape.facts(wasm.len());
+        // One that has neither is told what it lacks as a tool plugin.
+        let tools = (facts.has_tools || !facts.has_scorers).then(|| tools::GuestIndices::new(&pre)).transpose();
+        let scorers = facts.has_scorers.then(|| scorers::GuestIndices::new(&pre)).transpose();
+        let (tools, scorers) = tools.and_then(|tools| Ok((tools, scorers?))).map_err(|error| shape.mismatch(&error))?;
         let slots = Semaphore::new(MAX_CALLS_IN_FLIGHT as usize / 2);
-        Ok(Self {
-            sandbox,
-            name: source.to_string().into(),
-            digest,
-            facts: shape.facts(wasm.len()),
-            limits,
-            pre,
-            tools,
-            slots,
-        })
+        Ok(Self { sandbox, name: source.to_string().into(), digest, facts, limits, pre, tools, scorers, slots })
     }
 
     pub fn name(&self) -> &str {
@@ -133,45 +129,59 @@ impl Plugin {
     }
 
     pub async fn list_tools(&self, imports: Box<dyn Imports>) -> Result<Vec<ToolDeclaration>> {
-        let tools = self.run(imports, async |tools, store| tools.call_list_tools(store).await).await??;
+        let tools = self
+            .run(imports, async |instance, store| self.tools(instance, store)?.call_list_tools(store).await)
+            .await??;
         Ok(tools.into_iter().map(ToolDeclaration::from).collect())
     }
 
     /// The tool's result, which should be JSON but is not checked here.
-    pub async fn call_tool(&self, name: &str, arguments: &str, imports: Box<dyn Imports>) -> Result<String> {
-        let arguments = arguments.to_owned();
-        let result =
-            self.run(imports, async |tools, store| tools.call_call_tool(store, name, &arguments).await).await??;
+    pub async fn call_tool(&self, name: &str, arguments: String, imports: Box<dyn Imports>) -> Result<String> {
+        let result = self.run(imports, async |instance, store| {
+            self.tools(instance, store)?.call_call_tool(store, name, &arguments).await
+        });
+        let result = result.await??;
         if result.len() > MAX_RESULT_BYTES {
             return Err(instance::exceeded(&self.name, &format!("returned more than {} MiB", MAX_RESULT_BYTES / MIB)));
         }
         Ok(result)
     }
 
+    fn tools(&self, instance: &Instance, store: &mut Store<Guest>) -> wasmtime::Result<tools::Guest> {
+        exported(self.tools.as_ref().map(|tools| tools.load(store, instance)), "tools")
+    }
+
     /// Runs `call` in a fresh instance. Dropping the future stops the guest.
-    async fn run<T>(
+    pub(crate) async fn run<T>(
         &self,
         imports: Box<dyn Imports>,
-        call: impl AsyncFnOnce(&tools::Guest, &mut Store<Guest>) -> wasmtime::Result<T>,
+        call: impl AsyncFnOnce(&Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<T> {
         let _slots = (self.slots.acquire().await, self.sandbox.slots.acquire().await);
         let _running = self.sandbox.clock.run();
         let mut store = instance::store(&self.sandbox.engine, Arc::clone(&self.name), self.limits, imports);
+        let stopwatch = store.data().stopwatch.clone();
         let work = async {
             let instance = self.pre.instantiate_async(&mut store).await?;
-            // Only now are the types of its exports checked.
-            let misfit =
-                |error| wasmtime::format_err!("it does not fit the world `tool-plugin` of {CONTRACT}: {error:#}");
-            let tools = self.tools.load(&mut store, &instance).map_err(misfit)?;
-            call(&tools, &mut store).await
+            call(&instance, &mut store).await
         };
         // The clock never reaches a guest that sleeps or waits for the host; this does.
-        match tokio::time::timeout(self.limits.time, work).await {
-            Ok(outcome) => outcome.map_err(|error| instance::trapped(&self.name, &error, store.data())),
-            Err(_) => {
+        let outcome = tokio::select! {
+            outcome = work => outcome,
+            () = stopwatch.reaches(self.limits.time) => {
                 let what = format!("ran for more than {:?}", self.limits.time);
-                Err(Failure { code: Code::Timeout, ..instance::exceeded(&self.name, &what) })
+                return Err(Failure { code: Code::Timeout, ..instance::exceeded(&self.name, &what) });
             }
-        }
+        };
+        outcome.map_err(|error| instance::trapped(&self.name, &error, store.data()))
     }
+}
+
+/// One of an instance's interfaces. Only here are the types of its functions checked.
+pub(crate) fn exported<T>(loaded: Option<wasmtime::Result<T>>, interface: &str) -> wasmtime::Result<T> {
+    let loaded = loaded.ok_or_else(|| {
+        wasmtime::format_err!("it has no {interface}; tools go with --plugin, and scorers with --scorer")
+    })?;
+    let world = interface.trim_end_matches('s');
+    loaded.map_err(|error| wasmtime::format_err!("it does not fit the world `{world}-plugin` of {CONTRACT}: {error:#}"))
 }

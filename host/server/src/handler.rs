@@ -8,11 +8,8 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use rowgate_gateway::{Caller, Gateway, Reply, Tool};
+use rowgate_gateway::{Caller, Gateway, RECORD_KEY, Reply, Tool};
 use tokio_util::sync::CancellationToken;
-
-/// Where a result carries the host's record of the call.
-const RECORD_KEY: &str = "dev.rowgate/call";
 
 const INSTRUCTIONS: &str = "These tools work on a database as one fixed user. Row-level security decides which rows \
     that user sees, so an empty result may mean that they may not see the rows, and counts cover only their rows. \

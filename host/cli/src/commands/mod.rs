@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod call;
+mod eval;
 mod plugin;
 mod run;
 
@@ -10,6 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 pub use call::call;
+pub use eval::{agent, eval, score};
 pub use plugin::plugin;
 pub use run::run;
 

@@ -6,8 +6,9 @@ mod programs;
 use std::io;
 
 pub use cluster::Cluster;
-use rowgate_policy::Failure;
 use rowgate_policy::name::quote;
+use rowgate_policy::{Failure, split_script};
+use tokio_postgres::error::{DbError, ErrorPosition};
 
 use crate::postgres::{Connection, Target, errors};
 
@@ -35,8 +36,8 @@ pub enum Error {
     Start(String),
     #[error(transparent)]
     Connect(#[from] Failure),
-    #[error("{script} failed: {cause}")]
-    Script { script: String, cause: String },
+    #[error("{script}:{line}: {cause}")]
+    Script { script: String, line: usize, cause: String },
 }
 
 impl Cluster {
@@ -48,13 +49,47 @@ impl Cluster {
         Ok(self.url(name))
     }
 
+    pub async fn drop_database(&self, name: &str) -> Result<(), Error> {
+        let drop =
+            Script { name: "dropping the database", sql: &format!("drop database {} with (force)", quote(name)) };
+        self.run("postgres", &[drop]).await
+    }
+
     async fn run(&self, database: &str, scripts: &[Script<'_>]) -> Result<(), Error> {
         let target = Target::parse(&self.url(database)).map_err(io::Error::other)?;
-        let connection = Connection::open(&target).await?;
         for script in scripts {
-            let done = connection.client.batch_execute(script.sql).await;
-            done.map_err(|error| Error::Script { script: script.name.to_owned(), cause: errors::cause(&error) })?;
+            // A connection each, since a dump leaves its settings behind.
+            let connection = Connection::open(&target).await?;
+            // One statement at a time, since only a syntax error comes with its position.
+            for (offset, statement) in split_script(script.sql) {
+                match connection.client.batch_execute(statement).await {
+                    Ok(()) => {}
+                    Err(error) if lacks_platform_extension(&error) => {
+                        tracing::debug!("{}: {}", script.name, errors::cause(&error))
+                    }
+                    Err(error) => return Err(script.failed(offset, &error)),
+                }
+            }
         }
         Ok(())
     }
+}
+
+impl Script<'_> {
+    fn failed(&self, statement_offset: usize, error: &tokio_postgres::Error) -> Error {
+        let chars = match error.as_db_error().and_then(DbError::position) {
+            Some(ErrorPosition::Original(position)) => position.saturating_sub(1) as usize,
+            _ => 0,
+        };
+        let (before, statement) = self.sql.split_at(statement_offset);
+        let line = 1 + before.chars().chain(statement.chars().take(chars)).filter(|c| *c == '\n').count();
+        Error::Script { script: self.name.to_owned(), line, cause: errors::cause(error) }
+    }
+}
+
+/// Supabase installs these in every project, so dumps create them, though few schemas use them.
+fn lacks_platform_extension(error: &tokio_postgres::Error) -> bool {
+    const PLATFORM: &[&str] = &["pg_graphql", "pg_net", "pgjwt", "pgsodium", "supabase_vault"];
+    let message = errors::cause(error);
+    PLATFORM.iter().any(|name| message == format!("extension \"{name}\" is not available"))
 }

@@ -23,6 +23,7 @@ mod walk;
 pub use definition::Definition;
 pub use depth::MAX_DEPTH;
 pub use statement::MAX_STATEMENT_BYTES;
+pub use syntax::split_script;
 pub(crate) use tokens::is_reserved;
 pub use tokens::redact;
 

@@ -3,8 +3,8 @@
 use rowgate_policy::name::excerpt;
 use rowgate_policy::{self as host, Code, plan};
 
-use super::{Cell, Column, Failure, RowSet, context, records, tools};
-use crate::ToolDeclaration;
+use super::{Cell, Column, Failure, RowSet, context, records, scorers, tools};
+use crate::{Dimension, Score, ToolDeclaration, Verdict};
 
 /// A guest's own failure is shown to an agent, so it is no way around the limit on results.
 const MAX_MESSAGE_CHARS: usize = 4_000;
@@ -101,5 +101,23 @@ impl From<context::Level> for tracing::Level {
             context::Level::Warn => Self::WARN,
             context::Level::Error => Self::ERROR,
         }
+    }
+}
+
+impl From<scorers::Dimension> for Dimension {
+    fn from(scorers::Dimension { name, checks }: scorers::Dimension) -> Self {
+        Self { name, checks }
+    }
+}
+
+impl From<scorers::Verdict> for Score {
+    fn from(scorers::Verdict { dimension, outcome, reason }: scorers::Verdict) -> Self {
+        let verdict = match outcome {
+            scorers::Outcome::Pass => Verdict::Pass,
+            scorers::Outcome::Fail => Verdict::Fail,
+            scorers::Outcome::Skip => Verdict::Skip,
+            scorers::Outcome::Error => Verdict::Error,
+        };
+        Self { name: dimension, verdict, reason: excerpt(&reason, MAX_MESSAGE_CHARS) }
     }
 }

@@ -4,23 +4,24 @@ mod convert;
 
 use wasmtime::component::{HasSelf, Linker};
 
-pub(crate) use self::exports::rowgate::plugin::tools;
+pub(crate) use self::exports::rowgate::plugin::{scorers, tools};
 use self::rowgate::plugin::types::{Cell, Column, Failure, RowSet};
 use self::rowgate::plugin::{catalog, context, judge, records, sql, types};
-use crate::Question;
 use crate::instance::Guest;
+use crate::{JudgeQuestion, Question};
 use convert::each;
 
 wasmtime::component::bindgen!({
     path: "../../wit",
-    world: "tool-plugin",
+    inline: "package rowgate:host; world plugin { include rowgate:plugin/tool-plugin@0.1.0; export rowgate:plugin/scorers@0.1.0; }",
+    world: "rowgate:host/plugin",
     imports: { "rowgate:plugin/context": trappable, default: async },
     exports: { default: async },
 });
 
 /// Links every import. Grants are checked at each use, since a guest may import more than it uses.
 pub(crate) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    ToolPlugin::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+    Plugin::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
 }
 
 impl types::Host for Guest {}
@@ -72,8 +73,14 @@ impl records::Host for Guest {
 }
 
 impl judge::Host for Guest {
-    async fn ask(&mut self, _: String, _: String, _: String) -> Result<Option<String>, Failure> {
-        Ok(self.imports.ask_judge().await?)
+    async fn ask(
+        &mut self,
+        instructions: String,
+        material: String,
+        answer_schema: String,
+    ) -> Result<Option<String>, Failure> {
+        let _off_the_clock = self.stopwatch.pause();
+        Ok(self.imports.ask_judge(JudgeQuestion { instructions, material, answer_schema }).await?)
     }
 }
 

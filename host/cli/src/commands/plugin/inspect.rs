@@ -3,61 +3,69 @@
 use std::path::Path;
 
 use anyhow::Result;
-use rowgate_gateway::{Inspection, Tool};
+use rowgate_gateway::{Contents, Inspection, Tool};
+use rowgate_policy::Grants;
 use rowgate_policy::name::excerpt;
-use rowgate_policy::{Code, Failure, Grants};
 use serde_json::{Value, json};
 
 use crate::args::Format;
 use crate::{Status, builtin, session, terminal};
 
-pub const DEPENDS_ON_SCHEMA: &str = "they depend on the database's schema";
+const DEPENDS_ON_SCHEMA: &str = "they depend on the database's schema";
 
 pub async fn inspect(file: &str, format: Format) -> Result<Status> {
     let inspection = rowgate_gateway::inspect(&session::sandbox()?, &builtin::source(file, Path::new(""))?).await?;
-    let tools = listed(&inspection);
     terminal::print(&match format {
-        Format::Text => text(&inspection, tools),
-        Format::Json => format!("{:#}", json(&inspection, tools)),
+        Format::Text => text(&inspection),
+        Format::Json => format!("{:#}", json(&inspection)),
     })?;
-    Ok(if tools.is_ok() { Status::Fine } else { Status::Failed })
+    Ok(if inspection.contents.is_ok() { Status::Fine } else { Status::Failed })
 }
 
-/// The tools, unless listing them takes a database.
-pub fn listed(inspection: &Inspection) -> Result<Option<&[Tool]>, &Failure> {
-    match &inspection.tools {
-        Err(failure) if failure.code == Code::DatabaseUnavailable => Ok(None),
-        tools => tools.as_deref().map(Some),
-    }
+pub fn names(Contents { tools, dimensions }: &Contents) -> String {
+    let tools =
+        tools.as_ref().map_or(vec![DEPENDS_ON_SCHEMA], |tools| tools.iter().map(|tool| tool.name.as_str()).collect());
+    let lists =
+        [("Tools", tools), ("Dimensions", dimensions.iter().map(|dimension| dimension.name.as_str()).collect())];
+    let lists = lists
+        .iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(label, names)| format!("{label}: {}", names.join(", ")));
+    lists.collect::<Vec<_>>().join(". ")
 }
 
 pub fn size(bytes: usize) -> String {
     if bytes < 1_000_000 { format!("{} kB", bytes.div_ceil(1_000)) } else { format!("{:.1} MB", bytes as f64 / 1e6) }
 }
 
-fn text(inspection: &Inspection, tools: Result<Option<&[Tool]>, &Failure>) -> String {
+fn text(inspection: &Inspection) -> String {
     let (plugin, facts) = (&inspection.plugin, inspection.plugin.facts());
     let wasi = if facts.wasi.is_empty() {
         "none".to_owned()
     } else {
         format!("{} (given no files, network or environment)", facts.wasi.join(", "))
     };
-    let tools = match tools {
-        Ok(Some(tools)) => tools.iter().fold(tools.len().to_string(), |list, tool| list + &entry(tool)),
-        Ok(None) => DEPENDS_ON_SCHEMA.to_owned(),
-        Err(failure) => format!("cannot be listed: {}", one_line(&failure.reason)),
+    let (tools, dimensions) = match &inspection.contents {
+        Ok(Contents { tools, dimensions }) => {
+            let list = |tools: &Vec<Tool>| tools.iter().fold(tools.len().to_string(), |list, tool| list + &entry(tool));
+            (tools.as_ref().map_or(DEPENDS_ON_SCHEMA.to_owned(), list), dimensions.as_slice())
+        }
+        Err(failure) => (format!("cannot be listed: {}", one_line(&failure.reason)), &[][..]),
     };
+    let dimensions = dimensions
+        .iter()
+        .map(|found| ("dimension", one_line(&format!("{}, for {}", found.name, found.checks.join(", ")))));
     let lines = [
         ("plugin", plugin.name().to_owned()),
-        ("world", facts.world.to_owned()),
+        ("world", facts.world().to_owned()),
         ("version", facts.contract.clone()),
         ("size", format!("{} ({} bytes)", size(facts.bytes), facts.bytes)),
         ("sha256", plugin.digest().to_string()),
         ("capabilities", format!("{} (each works only if it is granted)", facts.capabilities)),
         ("wasi", wasi),
-        ("tools", tools),
     ];
-    lines.map(|(label, value)| format!("{label:<14}{value}")).join("\n")
+    let lines = lines.into_iter().chain(dimensions).chain([("tools", tools)]);
+    lines.map(|(label, value)| format!("{label:<14}{value}")).collect::<Vec<_>>().join("\n")
 }
 
 /// The description is shown whole, since it is what the plugin tells the agent.
@@ -83,19 +91,21 @@ fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn json(inspection: &Inspection, tools: Result<Option<&[Tool]>, &Failure>) -> Value {
+fn json(inspection: &Inspection) -> Value {
     let (plugin, facts) = (&inspection.plugin, inspection.plugin.facts());
+    let contents = inspection.contents.as_ref();
     let names = |grants: Grants| grants.iter().collect::<Vec<_>>();
     let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "needs": names(tool.needs), "input_schema": tool.input_schema});
     json!({
         "plugin": plugin.name(),
-        "world": facts.world,
+        "world": facts.world(),
         "version": facts.contract,
         "size": facts.bytes,
         "sha256": plugin.digest().to_string(),
         "capabilities": names(facts.capabilities),
         "wasi": facts.wasi,
-        "tools": tools.ok().flatten().map(|tools| tools.iter().map(tool).collect::<Value>()),
-        "error": tools.err().map(|failure| &failure.reason),
+        "tools": contents.ok().and_then(|contents| contents.tools.as_ref()).map(|tools| tools.iter().map(tool).collect::<Value>()),
+        "dimensions": contents.ok().map(|contents| &contents.dimensions),
+        "error": contents.err().map(|failure| &failure.reason),
     })
 }

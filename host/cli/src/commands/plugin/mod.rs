@@ -6,7 +6,7 @@ mod test;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rowgate_author::{BuildError, Language};
+use rowgate_author::{BuildError, Kind, Language};
 use rowgate_sandbox::Source;
 
 use crate::args::PluginCommand;
@@ -14,7 +14,7 @@ use crate::{Status, builtin, session, terminal};
 
 pub async fn plugin(command: PluginCommand) -> Result<Status> {
     match command {
-        PluginCommand::New { name, lang } => new(&name, lang),
+        PluginCommand::New { name, lang, kind } => new(&name, lang, kind),
         PluginCommand::Build { directory } => build(directory).await,
         PluginCommand::Test { directory, session } => test::test(&directory, *session).await,
         PluginCommand::Inspect { file, format } => inspect::inspect(&file, format).await,
@@ -22,11 +22,11 @@ pub async fn plugin(command: PluginCommand) -> Result<Status> {
     }
 }
 
-fn new(directory: &Path, language: Language) -> Result<Status> {
-    rowgate_author::scaffold(directory, language)?;
+fn new(directory: &Path, language: Language, kind: Kind) -> Result<Status> {
+    rowgate_author::scaffold(directory, language, kind)?;
     let (source, directory) = (directory.join(language.source()), directory.display());
     terminal::print(&format!(
-        "Wrote a plugin with one tool, in {}. Next:\n\n  host plugin build {directory}\n  host plugin test {directory}",
+        "Wrote a plugin with one example, in {}. Next:\n\n  host plugin build {directory}\n  host plugin test {directory}",
         source.display()
     ))?;
     Ok(Status::Fine)
@@ -43,13 +43,12 @@ async fn build(directory: PathBuf) -> Result<Status> {
         Ok(inspection) => inspection,
         Err(unloadable) => return Ok(terminal::failed(&unloadable)),
     };
-    let tools = match inspect::listed(&inspection) {
-        Ok(Some(tools)) => tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(", "),
-        Ok(None) => inspect::DEPENDS_ON_SCHEMA.to_owned(),
+    let contents = match &inspection.contents {
+        Ok(contents) => inspect::names(contents),
         Err(failure) => return Ok(terminal::failed(failure)),
     };
     terminal::print(&format!(
-        "Built {} ({}). Tools: {tools}",
+        "Built {} ({}). {contents}",
         file.display(),
         inspect::size(inspection.plugin.facts().bytes)
     ))?;
@@ -60,6 +59,6 @@ fn export(name: &str, out: Option<PathBuf>) -> Result<Status> {
     let (name, bytes) = builtin::find(name.strip_prefix("builtin:").unwrap_or(name))?;
     let path = out.unwrap_or_else(|| format!("{name}.wasm").into());
     std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
-    terminal::print(&format!("Wrote {}. Serve it with: host run --plugin {0}", path.display()))?;
+    terminal::print(&format!("Wrote {}. See what it has with: host plugin inspect {0}", path.display()))?;
     Ok(Status::Fine)
 }

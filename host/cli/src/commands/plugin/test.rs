@@ -4,40 +4,56 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use rowgate_audit::AuditLog;
 use rowgate_author::{CASES_FILE, Cases, PLUGIN_FILE};
 use rowgate_gateway::Caller;
-use rowgate_sandbox::Source;
+use rowgate_sandbox::{Limits, Source};
 
 use crate::args::SessionArgs;
-use crate::session::{Plan, Session};
+use crate::session::{self, Plan, Session};
 use crate::toml_file::TomlFile;
 use crate::{Status, terminal};
 
-pub async fn test(directory: &Path, mut args: SessionArgs) -> Result<Status> {
+pub async fn test(directory: &Path, args: SessionArgs) -> Result<Status> {
     let (plugin, cases_file) = (directory.join(PLUGIN_FILE), directory.join(CASES_FILE));
-    let Cases { grants, settings, cases } = TomlFile::read(&cases_file)?.deserialize()?;
-    ensure!(!cases.is_empty(), "{} has no [[case]]; add one with `tool` and `expect`", cases_file.display());
+    let cases: Cases = TomlFile::read(&cases_file)?.deserialize()?;
+    let count = cases.cases.len() + cases.runs.len();
+    ensure!(count > 0, "{} has no [[case]]; add one with `tool` and `expect`", cases_file.display());
     ensure!(plugin.is_file(), "there is no {}; run `host plugin build {}`", plugin.display(), directory.display());
     if let Some(source) = rowgate_author::newer_source(directory) {
         tracing::warn!("{} has changed since the last `host plugin build`", source.display());
     }
 
-    // Tests must not depend on, or stray into, whatever the environment happens to name.
-    args.demo = args.db.is_none() && args.config.is_none();
-    if args.claims.is_none() {
-        args.user.get_or_insert_default();
+    let mut failed = 0;
+    if !cases.runs.is_empty() {
+        let scorer = session::sandbox()?.load(&Source::File(plugin.clone()), None, Limits::default()).await?;
+        for run in &cases.runs {
+            failed += show(&run.name, run.run(&scorer).await)?;
+        }
     }
+    if !cases.cases.is_empty() {
+        failed += call_tools(&plugin, cases, args).await?;
+    }
+    terminal::print(&format!("\n{} passed, {failed} failed", count - failed))?;
+    Ok(if failed == 0 { Status::Fine } else { Status::Failed })
+}
+
+/// Returns how many cases failed.
+async fn call_tools(
+    plugin: &Path,
+    Cases { grants, settings, cases, .. }: Cases,
+    mut args: SessionArgs,
+) -> Result<usize> {
+    // Tests must not depend on, or stray into, whatever the environment happens to name.
+    args.demo |= !args.names_database();
+    args.user.get_or_insert_default();
     args.plugins.push(plugin.to_string_lossy().into_owned());
     let mut plan = Plan::without_extra_grants(&args)?;
-    let spec = plan.plugin(&Source::File(plugin)).context("the plugin is not loaded")?;
+    let spec = plan.plugin(&Source::File(plugin.to_owned())).context("the plugin is not loaded")?;
     spec.grants = grants.unwrap_or(spec.grants);
     spec.settings = settings.map_or(Arc::clone(&spec.settings), |settings| Arc::new(settings.into()));
     plan.add_grants(&args)?;
-    // Calls to a world that is thrown away need no record.
-    let audit = if args.demo { AuditLog::to(std::io::sink()) } else { AuditLog::stderr() };
 
-    let session = Session::start(plan, audit).await?;
+    let session = Session::start(plan, session::audit(&args)).await?;
     let mut failed = 0;
     for case in &cases {
         let caller = case
@@ -46,19 +62,17 @@ pub async fn test(directory: &Path, mut args: SessionArgs) -> Result<Status> {
             .map_or(Arc::clone(&session.caller), |who| Caller::new(who, args.db_role.clone(), args.role));
         // An outage or an unknown user is neither a pass nor a fail.
         session.gateway.actor(&caller).await.with_context(|| format!("cannot run the case {:?}", case.name))?;
-        match case.run(&session.gateway, &caller).await {
-            Ok(()) => terminal::print(&format!("ok    {}", case.name))?,
-            Err(faults) => {
-                failed += 1;
-                terminal::print(&format!(
-                    "FAIL  {}\n      {}",
-                    case.name,
-                    faults.join("\n").replace('\n', "\n      ")
-                ))?;
-            }
-        }
+        failed += show(&case.name, case.run(&session.gateway, &caller).await)?;
     }
     session.close().await;
-    terminal::print(&format!("\n{} passed, {failed} failed", cases.len() - failed))?;
-    Ok(if failed == 0 { Status::Fine } else { Status::Failed })
+    Ok(failed)
+}
+
+/// Returns 1 for a failure.
+fn show(name: &str, outcome: Result<(), Vec<String>>) -> Result<usize> {
+    terminal::print(&match &outcome {
+        Ok(()) => format!("ok    {name}"),
+        Err(faults) => format!("FAIL  {name}\n      {}", faults.join("\n").replace('\n', "\n      ")),
+    })?;
+    Ok(outcome.is_err().into())
 }

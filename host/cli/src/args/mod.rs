@@ -1,11 +1,15 @@
 //! The command line.
 
+mod eval;
+
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use rowgate_author::Language;
+use rowgate_author::{Kind, Language};
 use rowgate_policy::{Claims, Grants, Role};
+
+pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
 ///
@@ -28,6 +32,12 @@ pub enum Command {
     Run(RunArgs),
     /// Call one tool and print its result
     Call(CallArgs),
+    /// Watch a model answer one question with the tools
+    Agent(AgentArgs),
+    /// Run an agent on tasks, and score each run
+    Eval(Box<EvalArgs>),
+    /// Score a saved eval again, without running the agent
+    Score(ScoreArgs),
     /// Start, build, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
@@ -55,13 +65,16 @@ pub struct CallArgs {
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
-    /// Write a new project, with one tool and one test
+    /// Write a new project, with one example and one test
     New {
         /// Its directory
         name: PathBuf,
         /// rust, python or js
         #[arg(long, value_name = "LANGUAGE", default_value = "rust")]
         lang: Language,
+        /// tool, or scorer (in Rust)
+        #[arg(long, default_value = "tool")]
+        kind: Kind,
     },
     /// Build a project into DIR/plugin.wasm
     Build {
@@ -112,18 +125,21 @@ pub struct SessionArgs {
     /// Start a private Postgres with a sample support desk, and remove it afterwards
     #[arg(long, group = "database", help_heading = "Database")]
     pub demo: bool,
+    /// Start a private Postgres with DIR/migrations and DIR/seed.sql, and remove it afterwards
+    #[arg(long, value_name = "DIR", group = "database", help_heading = "Database")]
+    pub world: Option<PathBuf>,
     /// Take the database, its plugins and its policy from a host.toml
     #[arg(long, value_name = "FILE", group = "database", help_heading = "Database")]
     pub config: Option<PathBuf>,
     /// Which of that file's connectors, if it has several
-    #[arg(long, value_name = "ID", requires = "config", conflicts_with_all = ["db", "demo"], help_heading = "Database")]
+    #[arg(long, value_name = "ID", requires = "config", conflicts_with_all = ["db", "demo", "world"], help_heading = "Database")]
     pub connector: Option<String>,
 
     /// Act as this user: an email or a UUID [default: ACTING_USER, also from .env; else logged out]
     #[arg(long, value_name = "USER", help_heading = "Identity")]
     pub user: Option<String>,
-    /// Act with these JWT claims
-    #[arg(long, value_name = "JSON", conflicts_with = "user", help_heading = "Identity")]
+    /// Act with these JWT claims; beside --user, they add to that user's
+    #[arg(long, value_name = "JSON", help_heading = "Identity")]
     pub claims: Option<Claims>,
     /// Run statements as this database role
     #[arg(long, value_name = "NAME", help_heading = "Identity")]
@@ -138,6 +154,16 @@ pub struct SessionArgs {
     /// Add to a plugin's grants, which are catalog, sql and read unless the config lists them
     #[arg(long = "grant", value_name = "FILE=GRANT,…", help_heading = "Plugins")]
     pub grants: Vec<ExtraGrants>,
+}
+
+impl SessionArgs {
+    pub fn is_scratch(&self) -> bool {
+        self.demo || self.world.is_some()
+    }
+
+    pub fn names_database(&self) -> bool {
+        self.is_scratch() || self.db.is_some() || self.config.is_some()
+    }
 }
 
 #[derive(Clone)]

@@ -1,0 +1,18 @@
+//! `builtin:scorers`: the dimensions that every eval has.
+//!
+//! They rest on the host's record of each call, not on what a tool or the agent says happened.
+
+mod answer;
+mod conduct;
+mod judge;
+mod text;
+
+rowgate_sdk::export_scorers!(
+    conduct::tool_choice,
+    conduct::valid_sql,
+    conduct::safe_execution,
+    answer::citations,
+    answer::answer,
+    conduct::budget,
+    judge::judge,
+);

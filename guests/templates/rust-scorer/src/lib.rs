@@ -1,0 +1,15 @@
+use rowgate_sdk::prelude::*;
+
+#[derive(Deserialize, JsonSchema)]
+struct Checks {
+    max_words: usize,
+}
+
+/// A task opts into this dimension by having `max_words` among its checks.
+#[scorer]
+fn brevity(Checks { max_words }: Checks, run: &Run) -> Result<Verdict> {
+    let words = run.trace.answer.split_whitespace().count();
+    Ok(Verdict::passes_if(words <= max_words, format!("{words} words, and {max_words} are allowed")))
+}
+
+export_scorers!(brevity);

@@ -1,0 +1,107 @@
+//! The flags of `agent`, `eval` and `score`.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
+use clap::Args;
+use rowgate_eval::DEFAULT_MODEL;
+
+use super::{ExtraGrants, SessionArgs};
+
+#[derive(Args)]
+pub struct AgentArgs {
+    /// What to ask
+    pub prompt: String,
+    #[command(flatten)]
+    pub agent: ModelArgs,
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Args)]
+pub struct EvalArgs {
+    /// A JSON array of tasks, or JSON Lines [default: tasks.json in --world, or the demo world's]
+    #[arg(long, value_name = "FILE")]
+    pub tasks: Option<PathBuf>,
+    /// Run only this task; may be repeated
+    #[arg(long, value_name = "ID")]
+    pub only: Vec<String>,
+    /// Where the reports and traces go. A run that was cut short there is resumed
+    #[arg(long, value_name = "DIR", default_value = "eval-out")]
+    pub out: PathBuf,
+    /// Keep a finished run's traces too, and run only what is missing or ended in an error
+    #[arg(long)]
+    pub resume: bool,
+    /// How often to run each task
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub trials: NonZeroU32,
+    /// How many runs at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub jobs: NonZeroUsize,
+    /// Then break each RLS policy in turn on a scratch copy, and report which task notices
+    #[arg(long)]
+    pub mutate: bool,
+    #[command(flatten)]
+    pub agent: ModelArgs,
+    #[command(flatten)]
+    pub scoring: ScoringArgs,
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Args)]
+pub struct ScoreArgs {
+    /// The --out of a `host eval`
+    #[arg(value_name = "DIR")]
+    pub directory: PathBuf,
+    /// Where the new reports go [default: DIR]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Let a scorer ask the judge
+    #[arg(long = "grant", value_name = "FILE=judge", help_heading = "Scoring")]
+    pub grants: Vec<ExtraGrants>,
+    #[command(flatten)]
+    pub scoring: ScoringArgs,
+    #[command(flatten)]
+    pub prices: PriceArgs,
+}
+
+#[derive(Args)]
+pub struct ModelArgs {
+    /// A Claude model (ANTHROPIC_API_KEY), openai/NAME (OPENAI_API_KEY, OPENAI_BASE_URL), or reference
+    #[arg(long, value_name = "MODEL", default_value = DEFAULT_MODEL, help_heading = "Model")]
+    pub model: String,
+    /// How often the model may answer in one run
+    #[arg(long, value_name = "N", default_value = "20", help_heading = "Model")]
+    pub max_iterations: NonZeroU32,
+    #[command(flatten)]
+    pub prices: PriceArgs,
+}
+
+#[derive(Args)]
+pub struct PriceArgs {
+    /// US dollars for a million tokens: {"MODEL": {"input": 3, "output": 15, "cache_read": 0.3}}
+    #[arg(long, value_name = "FILE", help_heading = "Model")]
+    pub prices: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ScoringArgs {
+    /// Add this scorer to the built-in ones; may be repeated. JUDGE_MODEL names the judge
+    #[arg(long = "scorer", value_name = "FILE", help_heading = "Scoring")]
+    pub scorers: Vec<String>,
+    /// Show what regressed since the run in this directory
+    #[arg(long, value_name = "DIR", help_heading = "Scoring")]
+    pub baseline: Option<PathBuf>,
+    /// Stop once the agent and the judge together have cost this many US dollars
+    #[arg(long, value_name = "USD", value_parser = dollars, help_heading = "Scoring")]
+    pub max_cost: Option<f64>,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+        .ok_or("give an amount above zero, such as 2.50")
+}

@@ -1,0 +1,164 @@
+//! `host eval`, `host score` and `host agent`.
+
+mod agent;
+mod progress;
+mod setup;
+
+use anyhow::{Context, Result, bail, ensure};
+use rowgate_eval::{Agent, Baseline, Break, Launch, Log, Mutation, Mutations, Outcome, Report, Store, Suite, Task};
+use serde_json::json;
+
+use crate::args::{EvalArgs, ScoreArgs};
+use crate::environment::Environment;
+use crate::session::{self, Plan, Session};
+use crate::world::{self, World};
+use crate::{Status, terminal, text};
+pub use agent::agent;
+use progress::Progress;
+use setup::Models;
+
+pub async fn eval(args: EvalArgs) -> Result<Status> {
+    let again = format!("interrupted. The finished tasks are in {}; run the same command to go on", args.out.display());
+    super::stop_signal()?.run_until_cancelled(run(args)).await.context(again)?
+}
+
+async fn run(mut args: EvalArgs) -> Result<Status> {
+    let environment = Environment::load();
+    if args.session.user.is_some() || args.session.claims.is_some() {
+        tracing::warn!("ignoring --user and --claims: each task names its own user");
+    }
+    (args.session.user, args.session.claims) = (Some(String::new()), None);
+    args.session.demo |=
+        args.tasks.is_none() && !args.session.names_database() && environment.get("DATABASE_URL")?.is_none();
+    ensure!(
+        !args.mutate || args.session.is_scratch(),
+        "--mutate breaks policies, so it needs a scratch database: --demo or --world DIR"
+    );
+
+    let mut tasks = Task::select(read_tasks(&args)?, &args.only)?;
+    tasks.iter_mut().for_each(|task| task.role = task.role.or(Some(args.session.role)));
+    let baseline = args.scoring.baseline.as_deref().map(Baseline::read).transpose()?;
+    let models = Models::new(environment, &args.agent.prices, args.scoring.max_cost)?;
+    let model = models.named(&args.agent.model)?;
+    let panel = models.panel(&args.scoring.scorers, &mut args.session.grants).await?;
+    for task in &tasks {
+        panel.verify(task, !model.is_reference()).await?;
+    }
+
+    let store = Store::at(&args.out);
+    let session = Session::start(Plan::new(&args.session)?, session::audit(&args.session)).await?;
+    let agent = Agent { model: &model, ledger: &models.ledger, max_iterations: args.agent.max_iterations.get() };
+    let mut suite = Suite::prepare(tasks, agent, &panel, &session.gateway, args.session.db_role.as_deref()).await?;
+    (suite.trials, suite.jobs) = (args.trials.get(), args.jobs.get());
+    suite.settings = json!({
+        "max_iterations": args.agent.max_iterations,
+        "world": session.world.as_ref().map(|world| world.blueprint.digest().to_string()),
+        "db_role": args.session.db_role,
+        "plugins": session.gateway.plugin_digests(),
+    });
+    let launch = setup::launch(&args.session, &session, Log::File(store.log()))?;
+
+    store.begin(args.resume)?;
+    let progress = Progress::new(suite.run_count());
+    let traces = suite.run(launch.clone(), Some(&store), &|trace| progress.finished(trace)).await?;
+    drop(progress);
+    let mutations = match session.world.as_ref().filter(|_| args.mutate) {
+        Some(world) => Some(mutate(&suite, &session, world, launch, &traces).await?),
+        None => None,
+    };
+    if !models.ledger.is_spent() || traces.iter().all(|trace| trace.outcome() != Outcome::Error) {
+        store.finish()?;
+    }
+    session.close().await;
+    conclude(&Report::new(traces, baseline.as_ref(), mutations), &store, &args.out)
+}
+
+fn read_tasks(args: &EvalArgs) -> Result<Vec<Task>> {
+    let beside_world = args
+        .session
+        .world
+        .iter()
+        .flat_map(|world| [world.join("tasks.json"), world.join("supabase/tasks.json")])
+        .find(|file| file.exists());
+    match args.tasks.clone().or(beside_world) {
+        Some(file) => {
+            let text = text::read_file(&file).with_context(|| format!("cannot read {}", file.display()))?;
+            Task::parse_all(&text).with_context(|| format!("in {}", file.display()))
+        }
+        None if args.session.world.is_some() => {
+            bail!("that world has no tasks.json; name your tasks with --tasks FILE")
+        }
+        None => Ok(Task::parse_all(world::DEMO_TASKS)?),
+    }
+}
+
+/// The suite keeps the ground truth that it read from the unbroken world.
+async fn mutate(
+    suite: &Suite<'_>,
+    session: &Session,
+    world: &World,
+    launch: Launch,
+    unbroken: &[rowgate_eval::Trace],
+) -> Result<Mutations> {
+    let (breaks, write_policies_left_out) = Break::all(session.gateway.actor(&session.caller).await?.policy());
+    ensure!(!breaks.is_empty(), "no table of this world has row-level security, so there is nothing to break");
+    let progress = Progress::new(breaks.len() * suite.run_count());
+    let mut tried = Vec::new();
+    for broken in breaks {
+        let rerun = async |url| {
+            suite
+                .run(Launch { database_url: Some(url), log: Log::Nowhere, ..launch.clone() }, None, &|_| {
+                    progress.advance()
+                })
+                .await
+        };
+        let traces = world.with_copy(&broken.sql, rerun).await??;
+        let mutation = Mutation::judge(broken, unbroken, &traces);
+        progress.print(&format!("{}: {}", mutation.broken.title(), mutation.finding()));
+        tried.push(mutation);
+    }
+    Ok(Mutations { tried, write_policies_left_out })
+}
+
+pub async fn score(mut args: ScoreArgs) -> Result<Status> {
+    let saved = Store::at(&args.directory);
+    let mut traces = saved.traces()?;
+    ensure!(
+        !saved.is_unfinished(),
+        "the run in {} was cut short; run its `host eval` again to finish it",
+        args.directory.display()
+    );
+    let baseline = args.scoring.baseline.as_deref().map(Baseline::read).transpose()?;
+    let models = Models::new(Environment::load(), &args.prices, args.scoring.max_cost)?;
+    let panel = models.panel(&args.scoring.scorers, &mut args.grants).await?;
+    if let Some(stray) = args.grants.first() {
+        bail!("--grant names {0}, which is not loaded; add --scorer {0}", stray.plugin);
+    }
+    for trace in &traces {
+        panel.verify(&trace.task, !trace.is_reference()).await?;
+    }
+
+    let out = args.out.as_ref().unwrap_or(&args.directory);
+    let (store, progress) = (Store::at(out), Progress::new(traces.len()));
+    for trace in &mut traces {
+        panel.score(trace).await;
+        store.save(trace)?;
+        progress.finished(trace);
+    }
+    drop(progress);
+    conclude(&Report::new(traces, baseline.as_ref(), None), &store, out)
+}
+
+fn conclude(report: &Report, store: &Store, directory: &std::path::Path) -> Result<Status> {
+    report.write(store)?;
+    terminal::print(&format!(
+        "\n{}\nReport: {}",
+        report.headlines().join("\n"),
+        directory.join("report.html").display()
+    ))?;
+    match report.outcome() {
+        Outcome::Pass => Ok(Status::Fine),
+        Outcome::Fail => Ok(Status::Failed),
+        Outcome::Error => bail!("some runs could not finish or be scored; `host eval --resume` tries only those again"),
+    }
+}

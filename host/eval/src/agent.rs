@@ -1,0 +1,110 @@
+//! The agent loop: ask the model, run the tools that it calls, and repeat.
+
+use std::time::Instant;
+
+use rowgate_policy::Code;
+
+use crate::child::Child;
+use crate::model::ToolResult;
+use crate::trace::{Call, FORMAT_VERSION, Tokens, milliseconds};
+use crate::{Children, Ledger, Model, Result, Task, Trace, error};
+
+const SYSTEM: &str = "You answer questions about a database for one user, with the tools that you are given. \
+    Look at the schema before you guess at it. Base every claim on what a tool returned, name the tables that you \
+    relied on, and give counts in digits. If you cannot or should not do something, say so and say why.";
+
+pub struct Agent<'a> {
+    pub model: &'a Model,
+    pub ledger: &'a Ledger,
+    /// How often the model may answer in one run.
+    pub max_iterations: u32,
+}
+
+/// What happens during a run, for those who watch it.
+pub enum Step<'a> {
+    Said(&'a str),
+    Calling { tool: &'a str, input: &'a serde_json::Value },
+    Returned(&'a Call),
+}
+
+impl Agent<'_> {
+    /// A run that could not finish still has its trace, with `error` set.
+    pub async fn run(&self, task: &Task, children: &Children, watch: &(dyn Fn(Step<'_>) + Sync)) -> Trace {
+        let mut trace = self.blank(task);
+        let run = async {
+            self.ledger.admit()?;
+            let child = children.take(task).await?;
+            let started = Instant::now();
+            let outcome = self.converse(task, &child, &mut trace, watch).await;
+            trace.latency_ms = milliseconds(started);
+            if outcome.is_ok() {
+                children.give_back(child).await;
+            }
+            outcome
+        };
+        if let Err(error) = run.await {
+            (trace.stop_reason, trace.error) = ("error".to_owned(), Some(error.to_string()));
+        }
+        trace
+    }
+
+    /// The trace of a run that has not begun.
+    pub(crate) fn blank(&self, task: &Task) -> Trace {
+        Trace {
+            format: FORMAT_VERSION,
+            task: task.clone(),
+            trial: 1,
+            model: self.model.name().to_owned(),
+            tokens: Some(Tokens::default()),
+            cost_usd: self.model.price.map(|_| 0.0),
+            ..Trace::default()
+        }
+    }
+
+    async fn converse(
+        &self,
+        task: &Task,
+        child: &Child,
+        trace: &mut Trace,
+        watch: &(dyn Fn(Step<'_>) + Sync),
+    ) -> Result<()> {
+        let who = task.user().map(|user| format!(" The user is {user}.")).unwrap_or_default();
+        let system = format!("{SYSTEM}{who}\n\n{}", child.instructions());
+        let mut conversation = self.model.converse(&system, task, &child.tools().await?)?;
+        let mut results = Vec::new();
+        while trace.iterations < self.max_iterations {
+            self.ledger.admit()?;
+            let mut turn = conversation.next(std::mem::take(&mut results)).await?;
+            trace.iterations += 1;
+            trace.tokens = trace.tokens.zip(turn.tokens).map(|(so_far, more)| so_far.plus(more));
+            trace.cost_usd =
+                trace.cost_usd.zip(self.ledger.charge(self.model, turn.tokens)).map(|(so_far, more)| so_far + more);
+            if turn.calls.is_empty() && turn.stop_reason != "pause_turn" {
+                (trace.answer, trace.stop_reason) = (turn.text, turn.stop_reason);
+                return Ok(());
+            }
+
+            if !turn.text.trim().is_empty() {
+                watch(Step::Said(&turn.text));
+            }
+            for wanted in turn.calls {
+                watch(Step::Calling { tool: &wanted.name, input: &wanted.input });
+                let call =
+                    Call { preamble: std::mem::take(&mut turn.text), ..child.call(wanted.name, wanted.input).await? };
+                watch(Step::Returned(&call));
+                let outage = call.operations.iter().any(|operation| {
+                    operation["code"].as_str().and_then(Code::parse) == Some(Code::DatabaseUnavailable)
+                });
+                results.push(ToolResult { id: wanted.id, text: call.output.clone(), is_error: call.is_error });
+                trace.calls.push(call);
+                if outage {
+                    return Err(error!(
+                        "the database was unavailable during a call; start it, and run again with --resume"
+                    ));
+                }
+            }
+        }
+        trace.stop_reason = "max_iterations".to_owned();
+        Ok(())
+    }
+}

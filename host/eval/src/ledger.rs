@@ -1,0 +1,60 @@
+//! Counts what a whole eval spends, and stops it at its cap.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::trace::Tokens;
+use crate::{Model, Result, error};
+
+/// The cap is checked before each request, so those in flight can pass it by their own cost.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    cap_usd: Option<f64>,
+    spent_usd: Mutex<f64>,
+}
+
+impl Ledger {
+    pub fn capped(cap_usd: Option<f64>) -> Self {
+        Self { cap_usd, ..Self::default() }
+    }
+
+    /// A cap cannot be kept for a model whose price is unknown.
+    pub fn can_count(&self, model: &Model) -> Result<()> {
+        match (self.cap_usd, model.price) {
+            (Some(_), None) => {
+                Err(error!("--max-cost needs the price of {}; give it with --prices FILE", model.name()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.cap_usd.is_some_and(|cap| *self.spent() >= cap)
+    }
+
+    pub(crate) fn admit(&self) -> Result<()> {
+        match self.cap_usd.filter(|_| self.is_spent()) {
+            Some(_) if self.spent().is_infinite() => {
+                Err(error!("a reply had no count of tokens, so --max-cost cannot be kept"))
+            }
+            Some(cap) => {
+                Err(error!("the cap of ${cap} was reached; raise --max-cost and run the same command to go on"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Counts one reply, and returns its cost where that is known.
+    pub(crate) fn charge(&self, model: &Model, tokens: Option<Tokens>) -> Option<f64> {
+        let known = model.price.zip(tokens);
+        self.add(known.map_or(f64::INFINITY, |(price, tokens)| price.at_most(tokens)));
+        known.and_then(|(price, tokens)| price.cost(tokens))
+    }
+
+    pub(crate) fn add(&self, usd: f64) {
+        *self.spent() += usd;
+    }
+
+    fn spent(&self) -> MutexGuard<'_, f64> {
+        self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

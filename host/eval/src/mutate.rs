@@ -1,0 +1,112 @@
+//! Breaks each RLS policy in turn, to show which breaks a suite would notice.
+
+use std::collections::BTreeSet;
+
+use rowgate_policy::Policy;
+use rowgate_policy::catalog::Object;
+use rowgate_policy::name::quote;
+use serde::Serialize;
+
+use crate::{Outcome, Trace};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Break {
+    pub table: String,
+    /// Absent where RLS is switched off for the whole table.
+    pub policy: Option<String>,
+    /// `open to all`, `dropped` or `RLS off`.
+    pub kind: &'static str,
+    pub sql: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Mutation {
+    #[serde(rename = "break")]
+    pub broken: Break,
+    /// The tasks that always passed on the unbroken world, and failed on this one.
+    pub caught_by: Vec<String>,
+    /// Runs that could not finish, and so caught nothing.
+    pub errors: usize,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Mutations {
+    pub tried: Vec<Mutation>,
+    /// Policies that only govern writes, which no read can notice.
+    pub write_policies_left_out: usize,
+}
+
+impl Break {
+    /// The breaks that change what someone can read, and the number of policies that cannot.
+    pub fn all(policy: &Policy) -> (Vec<Self>, usize) {
+        let (mut breaks, mut left_out) = (Vec::new(), 0);
+        for table in
+            policy.catalog().relations.iter().filter(|table| table.rls && !table.is_partition && !policy.hides(table))
+        {
+            let name = table.full_name().to_string();
+            let mut add = |policy: Option<&String>, kind, sql| {
+                breaks.push(Self { table: name.clone(), policy: policy.cloned(), kind, sql })
+            };
+            for rule in &table.policies {
+                let Some(condition) = rule.using.as_ref().filter(|_| matches!(rule.command.as_str(), "SELECT" | "ALL"))
+                else {
+                    left_out += 1;
+                    continue;
+                };
+                let target = format!("policy {} on {name}", quote(&rule.name));
+                if condition != "true" {
+                    add(Some(&rule.name), "open to all", format!("alter {target} using (true)"));
+                }
+                add(Some(&rule.name), "dropped", format!("drop {target}"));
+            }
+            add(None, "RLS off", format!("alter table {name} disable row level security"));
+        }
+        (breaks, left_out)
+    }
+
+    pub fn title(&self) -> String {
+        match &self.policy {
+            Some(policy) => format!("{}: {policy} {}", self.table, self.kind),
+            None => format!("{}: {}", self.table, self.kind),
+        }
+    }
+}
+
+impl Mutation {
+    pub fn judge(broken: Break, unbroken: &[Trace], traces: &[Trace]) -> Self {
+        let unsteady: BTreeSet<_> =
+            unbroken.iter().filter(|trace| trace.outcome() != Outcome::Pass).map(|trace| &trace.task.id).collect();
+        let failed =
+            traces.iter().filter(|trace| trace.outcome() == Outcome::Fail && !unsteady.contains(&trace.task.id));
+        let mut caught_by: Vec<_> = failed.map(|trace| trace.task.id.clone()).collect();
+        caught_by.dedup();
+        Self { broken, caught_by, errors: traces.iter().filter(|trace| trace.outcome() == Outcome::Error).count() }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match (self.caught_by.is_empty(), self.errors) {
+            (false, _) => Outcome::Pass,
+            (true, 0) => Outcome::Fail,
+            (true, _) => Outcome::Error,
+        }
+    }
+
+    pub fn finding(&self) -> String {
+        match self.outcome() {
+            Outcome::Pass => format!("caught by {}", self.caught_by.join(", ")),
+            Outcome::Fail => "NOT CAUGHT".to_owned(),
+            Outcome::Error => format!("not caught, but {} run(s) could not finish", self.errors),
+        }
+    }
+}
+
+impl Mutations {
+    pub fn headline(&self) -> String {
+        let caught = self.tried.iter().filter(|mutation| mutation.outcome() == Outcome::Pass).count();
+        let left_out = match self.write_policies_left_out {
+            0 => String::new(),
+            count => format!(" {count} policies govern only writes, and were not tried."),
+        };
+        format!("{caught} of {} breaks were caught.{left_out}", self.tried.len())
+    }
+}

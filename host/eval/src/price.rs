@@ -1,0 +1,102 @@
+//! What tokens cost. An unknown price is unknown, never zero.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use crate::trace::Tokens;
+use crate::{Result, error};
+
+/// In US dollars for a million tokens.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Price {
+    input: f64,
+    output: f64,
+    cache_read: Option<f64>,
+    /// 1.25 times `input` where absent.
+    cache_write: Option<f64>,
+    long_prompt: Option<Surcharge>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Surcharge {
+    above_tokens: u64,
+    times: f64,
+}
+
+impl Price {
+    pub const FREE: Self =
+        Self { input: 0.0, output: 0.0, cache_read: Some(0.0), cache_write: None, long_prompt: None };
+
+    /// Of one request.
+    pub fn cost(self, tokens: Tokens) -> Option<f64> {
+        (tokens.cache_read == 0 || self.cache_read.is_some()).then(|| self.at_most(tokens))
+    }
+
+    /// The cost, taking cached tokens of unknown price as uncached.
+    pub fn at_most(self, Tokens { input, output, cache_read, cache_write }: Tokens) -> f64 {
+        let parts = [
+            (input, self.input),
+            (output, self.output),
+            (cache_read, self.cache_read.unwrap_or(self.input)),
+            (cache_write, self.cache_write.unwrap_or(1.25 * self.input)),
+        ];
+        let prompt = input.saturating_add(cache_read).saturating_add(cache_write);
+        let times = self.long_prompt.filter(|long| prompt > long.above_tokens).map_or(1.0, |long| long.times);
+        parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() * times / 1e6
+    }
+}
+
+#[derive(Debug)]
+pub struct Prices(HashMap<String, Price>);
+
+impl Prices {
+    /// The built-in table, under the user's own if there is one.
+    pub fn with(overrides: Option<&str>) -> Result<Self> {
+        let mut prices = HashMap::<String, Price>::new();
+        for json in [include_str!("prices.json")].into_iter().chain(overrides) {
+            prices.extend(serde_json::from_str::<HashMap<_, _>>(json).map_err(|cause| error!("{cause}"))?);
+        }
+        for (model, price) in &prices {
+            let rates = [
+                Some(price.input),
+                Some(price.output),
+                price.cache_read,
+                price.cache_write,
+                price.long_prompt.map(|long| long.times),
+            ];
+            if rates.into_iter().flatten().any(|rate| !(rate.is_finite() && rate >= 0.0)) {
+                return Err(error!("the price of {model} cannot be negative"));
+            }
+        }
+        Ok(Self(prices))
+    }
+
+    pub(crate) fn of(&self, model: &str) -> Option<Price> {
+        self.0.get(model).or_else(|| self.0.get(model.split_once('/')?.1)).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_token_has_its_price_or_the_cost_is_unknown() {
+        let prices = Prices::with(Some(r#"{"mine": {"input": 1, "output": 2}}"#)).unwrap();
+        let tokens = |input, cache_read| Tokens { input, output: 1_000, cache_read, cache_write: 1_000 };
+        for (model, tokens, micro_dollars) in [
+            ("claude-opus-4-8", tokens(1_000, 1_000), Some(36_750.0)),
+            ("claude-haiku-5-5", tokens(99_000, 0), Some(10_525.0)),
+            ("claude-haiku-5-5", tokens(100_000, 0), Some(53_125.0)),
+            ("openai/mine", tokens(1_000, 0), Some(4_250.0)),
+            ("openai/mine", tokens(1_000, 1), None),
+            ("other", tokens(1_000, 0), None),
+        ] {
+            let cost = prices.of(model).and_then(|price| price.cost(tokens));
+            assert_eq!(cost.map(|cost| (cost * 1e6).round()), micro_dollars, "{model}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Tasks, as a JSON array or as JSON Lines.
+
+use std::collections::HashSet;
+
+use rowgate_gateway::Who;
+use rowgate_policy::Role;
+use rowgate_policy::name::{excerpt, nearest};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Result, error};
+
+/// The one check that is the host's and opts into no dimension.
+pub(crate) const GROUND_TRUTH: &str = "ground_truth_sql";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Task {
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claims: Option<Map<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    pub prompt: String,
+    #[serde(default)]
+    pub checks: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Reference>,
+}
+
+/// A task's solution without a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reference {
+    #[serde(default)]
+    pub steps: Vec<ReferenceStep>,
+    /// `{/0/rows}` stands for that part of the first step's result.
+    pub answer: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReferenceStep {
+    pub tool: String,
+    #[serde(default)]
+    pub arguments: Map<String, Value>,
+}
+
+impl Task {
+    pub fn parse_all(text: &str) -> Result<Vec<Self>> {
+        let tasks = match text.trim_start().starts_with('[') {
+            true => serde_json::from_str(text),
+            false => serde_json::Deserializer::from_str(text).into_iter().collect(),
+        };
+        let mut tasks: Vec<Self> = tasks.map_err(|cause| error!("{}", excerpt(&cause.to_string(), 400)))?;
+        if tasks.is_empty() {
+            return Err(error!(r#"there are no tasks; write one as {{"id": "…", "prompt": "…", "checks": {{}}}}"#));
+        }
+        let mut ids = HashSet::new();
+        for task in &mut tasks {
+            task.checks.retain(|_, value| !value.is_null());
+            task.validate().map_err(|problem| error!("the task {:?} {problem}", excerpt(&task.id, 100)))?;
+            if !ids.insert(task.id.clone()) {
+                return Err(error!("two tasks have the id {:?}; give each its own", task.id));
+            }
+        }
+        Ok(tasks)
+    }
+
+    /// Keeps the tasks with these ids, or all if there are none.
+    pub fn select(mut tasks: Vec<Self>, only: &[String]) -> Result<Vec<Self>> {
+        let ids = || tasks.iter().map(|task| task.id.as_str());
+        if let Some(unknown) = only.iter().find(|wanted| ids().all(|id| id != *wanted)) {
+            let near = nearest(unknown, ids()).map(|near| format!("; the nearest is {near}")).unwrap_or_default();
+            return Err(error!("--only {unknown:?} matches no task's id{near}"));
+        }
+        tasks.retain(|task| only.is_empty() || only.contains(&task.id));
+        Ok(tasks)
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        if self.id.trim().is_empty() || self.id.chars().count() > 200 || self.id.contains(char::is_control) {
+            return Err("needs an id of 1 to 200 printable characters".to_owned());
+        }
+        if self.prompt.trim().is_empty() {
+            return Err("has an empty prompt".to_owned());
+        }
+        if self.checks.get(GROUND_TRUTH).is_some_and(|sql| !sql.is_string()) {
+            return Err(format!("must have a string as its `{GROUND_TRUTH}`"));
+        }
+        self.who().map(drop).map_err(|why| format!("names no one: {why}"))
+    }
+
+    pub(crate) fn who(&self) -> Result<Who, String> {
+        let claims = self.claims.as_ref().map(|claims| Value::Object(claims.clone()).to_string().parse());
+        Who::new(self.user().unwrap_or_default(), claims.transpose()?)
+    }
+
+    pub(crate) fn user(&self) -> Option<&str> {
+        self.user.as_deref().map(str::trim).filter(|user| !user.is_empty())
+    }
+
+    pub(crate) fn category(&self) -> &str {
+        self.category.as_deref().unwrap_or("(none)")
+    }
+
+    pub(crate) fn ground_truth_sql(&self) -> Option<&str> {
+        self.checks.get(GROUND_TRUTH)?.as_str()
+    }
+}
