@@ -48,9 +48,11 @@ lint:
 	target/python/bin/ruff check --no-cache .
 	target/python/bin/ruff format --no-cache --check .
 	rm -rf target/bindings
-	target/python/bin/componentize-py --quiet --wit-path wit --world tool-plugin bindings target/bindings/python
-	for source in guests/sdk-python guests/templates/python guests/examples/similar-tickets; do \
+	target/python/bin/componentize-py --quiet --wit-path wit --world tool-plugin --world scorer-plugin \
+		bindings target/bindings/python
+	for source in guests/sdk-python guests/templates/python* guests/examples/similar-tickets; do \
 		target/python/bin/mypy $$source || exit; done
 	$(NODE_BIN)/biome ci --colors=off
-	$(NODE_BIN)/jco guest-types wit --world-name tool-plugin --out-dir target/bindings/js --quiet
+	for world in tool-plugin scorer-plugin; do \
+		$(NODE_BIN)/jco guest-types wit --world-name $$world --out-dir target/bindings/js --quiet || exit; done
 	$(NODE_BIN)/tsc --project guests/jsconfig.json

@@ -162,7 +162,8 @@ fn inspecting_needs_no_database() {
 /// A block of code in the guide follows a link to the file that it is, whole.
 #[test]
 fn the_guides_code_is_the_code_that_the_tests_build() {
-    let pieces: Vec<_> = concat!(include_str!("../docs/plugins.md"), include_str!("../docs/evals.md")).split("\n```").collect();
+    let pieces: Vec<_> =
+        concat!(include_str!("../docs/plugins.md"), include_str!("../docs/evals.md")).split("\n```").collect();
     let mut checked = 0;
     for [before, block] in pieces.as_chunks::<2>().0 {
         let (language, code) = block.split_once('\n').unwrap();
@@ -173,5 +174,5 @@ fn the_guides_code_is_the_code_that_the_tests_build() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 6);
+    assert_eq!(checked, 7);
 }

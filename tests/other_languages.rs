@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::authoring::from_nothing_to_a_call;
+use crate::eval::from_nothing_to_an_eval;
 use crate::support::*;
 
 fn with_toolchains() -> Host {
@@ -33,6 +34,16 @@ fn a_python_plugin_goes_from_nothing_to_a_call() {
 #[test]
 fn a_javascript_plugin_goes_from_nothing_to_a_call() {
     from_nothing_to_a_call(with_toolchains(), "js");
+}
+
+#[test]
+fn a_python_scorer_goes_from_nothing_to_an_eval() {
+    from_nothing_to_an_eval(with_toolchains(), "python");
+}
+
+#[test]
+fn a_javascript_scorer_goes_from_nothing_to_an_eval() {
+    from_nothing_to_an_eval(with_toolchains(), "js");
 }
 
 #[test]

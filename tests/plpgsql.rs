@@ -15,6 +15,7 @@ const BODIES: &[&str] = &[
     "declare m mood; n int; begin select 'calm', @ into m, n; return n; end",
     "declare n int; begin select into strict n id from docs where id = @; return n; end",
     "declare d docs%rowtype; i docs.id%type; j i%type; begin select @, 'x' into d.id, d.body; return d.id; end",
+    "declare u auth.users.id%type := auth.uid(); begin return @; end",
     "declare d docs%rowtype; begin d.id := @; return d.id; end",
     "declare ms mood[]; begin ms[@] = 'calm'; return array_length(ms, 1); end",
     "declare m mood; n int; begin for m, n in select 'calm', @ loop return n; end loop; end",

@@ -243,3 +243,6 @@ function markedOk(result) {
   const isObject = typeof result === "object" && result !== null && !Array.isArray(result);
   return isObject ? { ok: true, ...result } : { ok: true, result };
 }
+
+// For scoring.js.
+export { checked, host, parse, rows, stringify };

@@ -1,4 +1,4 @@
-"""Write Rowgate tools as plain Python functions.
+"""Write Rowgate tools and scorers as plain Python functions.
 
 A plugin has no files, so import every module at the top of yours, where the build can see it.
 """
@@ -7,19 +7,17 @@ import dataclasses
 import datetime
 import inspect
 import json
-import traceback
-import types
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from componentize_py_types import Err
-from wit_world import exports
-from wit_world.exports import tools as _tools
+from rowgate_signature import Signature
 from wit_world.imports import catalog as _catalog
 from wit_world.imports import context as _context
+from wit_world.imports import judge as _judge
 from wit_world.imports import records as _records
 from wit_world.imports import sql as _sql
 from wit_world.imports import types as _types
@@ -164,55 +162,16 @@ def _json(value: object) -> str:
     return json.dumps(value, default=plain, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
-_JSON_TYPES: dict[object, str] = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object"}
-
-
-def _schema(hint: Any) -> dict[str, Any]:
-    origin, parts = typing.get_origin(hint), typing.get_args(hint)
-    if origin is Annotated:
-        return _schema(parts[0]) | {"description": str(parts[1])}
-    if origin in (typing.Union, types.UnionType) and len(parts) == 2 and type(None) in parts:
-        return _schema(next(part for part in parts if part is not type(None)))
-    if origin is Literal:
-        return _schema(type(parts[0])) | {"enum": list(parts)}
-    if origin is list:
-        return {"type": "array", "items": _schema(parts[0])}
-    if (origin or hint) in _JSON_TYPES:
-        return {"type": _JSON_TYPES[origin or hint]}
-    raise TypeError(f"an argument is a str, int, float, bool, dict, list[…] or Literal[…], and not {hint!r}")
-
-
-def _fits(value: object, schema: dict[str, Any]) -> bool:
-    if isinstance(value, list):
-        return schema["type"] == "array" and all(_fits(item, schema["items"]) for item in value)
-    found = _JSON_TYPES.get(type(value))
-    return (found == schema["type"] or (found, schema["type"]) == ("integer", "number")) and value in schema.get(
-        "enum", [value]
-    )
-
-
 @dataclasses.dataclass
-class _Tool:
-    function: Callable[..., object]
-    declaration: _tools.Tool
-    properties: dict[str, dict[str, Any]]
-    required: list[str]
-
-    def call(self, arguments: dict[str, object]) -> object:
-        given = {name: value for name, value in arguments.items() if value is not None}
-        problems = [f"`{name}` is missing." for name in self.required if name not in given]
-        problems += [f"There is no argument `{name}`." for name in given if name not in self.properties]
-        problems += [
-            f"`{name}` must fit {_json(schema)}."
-            for name, schema in self.properties.items()
-            if name in given and not _fits(given[name], schema)
-        ]
-        if problems:
-            raise ToolError(" ".join(problems), "Follow the tool's input schema.")
-        return self.function(**given)
+class _Declared:
+    function: Callable[..., Any]
+    signature: Signature
+    needs: Sequence[Grant] = ()
+    destructive: bool = False
 
 
-_TOOLS: list[_Tool] = []
+_TOOLS: list[_Declared] = []
+_SCORERS: list[_Declared] = []
 
 
 def tool(*needs: Grant, destructive: bool = False) -> Callable[[Function], Function]:
@@ -226,39 +185,46 @@ def tool(*needs: Grant, destructive: bool = False) -> Callable[[Function], Funct
         raise TypeError('write @tool() or @tool("sql"), with the brackets')
 
     def register(function: Function) -> Function:
-        description = inspect.getdoc(function)
-        if not description:
+        if not inspect.getdoc(function):
             raise TypeError(f"give {function.__name__} a docstring: it is what the agent reads")
-        hints, parameters = typing.get_type_hints(function, include_extras=True), inspect.signature(function).parameters
-        properties = {name: _schema(hints.get(name, f"the unannotated `{name}`")) for name in parameters}
-        required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
-        schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-        declaration = _tools.Tool(function.__name__, description, _json(schema), list(needs), destructive)
-        _TOOLS.append(_Tool(function, declaration, properties, required))
+        _TOOLS.append(_Declared(function, Signature(function), needs, destructive))
         return function
 
     return register
 
 
-class Tools(exports.Tools):
-    """What the host calls."""
+@dataclasses.dataclass
+class Run:
+    """One finished run of an agent on one task."""
 
-    def list_tools(self) -> list[_tools.Tool]:
-        return [found.declaration for found in _TOOLS]
+    task: dict[str, Any]
+    answer: str
+    # Each has `tool`, `input`, `output`, `is_error`, `blocked` and the host's `operations`.
+    calls: list[dict[str, Any]]
+    # The whole trace, as it is saved.
+    trace: dict[str, Any]
+    # The rows of the task's `ground_truth_sql`, as the same user.
+    ground_truth: list[Row] | None
 
-    def call_tool(self, name: str, args: str) -> str:
-        try:
-            result = next(found for found in _TOOLS if found.declaration.name == name).call(json.loads(args))
-            if dataclasses.is_dataclass(result) and not isinstance(result, type):
-                result = dataclasses.asdict(result)
-            if not isinstance(result, str):
-                result = {"ok": True} | (result if isinstance(result, dict) else {"result": result})
-            return _json(result)
-        except ToolError as error:
-            failure = error.failure
-        except Exception as error:  # noqa: BLE001 - whatever a tool raises fails only its call
-            log(traceback.format_exc(limit=-5), "error")
-            failure = ToolError(
-                f"{name} raised {type(error).__name__}.", "The host's log has the traceback.", "plugin-failed"
-            ).failure
-        raise Err(failure)
+
+@dataclasses.dataclass
+class Verdict:
+    # None where the check does not apply to this run.
+    passed: bool | None
+    reason: str
+
+
+def scorer(function: Function) -> Function:
+    """Makes a function a dimension of an eval, under its own name.
+
+    It takes the `Run`, and then the checks that it claims as parameters. It returns a `Verdict`.
+    """
+    _SCORERS.append(_Declared(function, Signature(function, skip=1)))
+    return function
+
+
+def ask_judge(instructions: str, material: object, answer_schema: dict[str, Any]) -> dict[str, Any] | None:
+    """The grading model's answer, or None where a run has no such model. Needs `judge`."""
+    with _host():
+        answer = _judge.ask(instructions, _json(material), _json(answer_schema))
+    return None if answer is None else dict(json.loads(answer))

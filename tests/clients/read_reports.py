@@ -31,7 +31,9 @@ with sync_playwright() as playwright:
     found["shown_after_click"] = answer.is_visible()
     found["answer"] = answer.inner_text()
 
-    page.set_content(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render((directory / "report.md").read_text()))
+    page.set_content(
+        MarkdownIt("commonmark").enable(["table", "strikethrough"]).render((directory / "report.md").read_text())
+    )
     found["markdown_planted"] = page.locator("script, img, iframe, marquee, a, code, s, em").count()
     found["markdown_headings"] = page.locator("h1, h2, h3").all_inner_texts()
     found["markdown_text"] = page.inner_text("body")

@@ -188,6 +188,26 @@ fn an_outage_is_an_error_that_spares_the_other_tasks_and_no_key_is_kept() {
 }
 
 #[test]
+fn a_routers_report_of_an_outage_is_an_error_although_its_status_is_200() {
+    let failed = json!({"choices": [{"message": {"content": ""}, "finish_reason": "error", "error": {"code": 502}}]});
+    let models = Models::start(move |_| Reply::Raw(200, Vec::new(), failed.clone()));
+    let host = models.serve(with_tasks(json!([task("a", json!({"answer_excludes": ["secret"]}))])));
+    host.run(&["eval", "--model", "openai/routed"]).exits(2);
+    assert_eq!(outcomes(&host), ["a error"]);
+}
+
+#[test]
+fn the_known_part_of_an_unknown_cost_can_break_the_budget() {
+    let models = Models::start(competent);
+    let host = models.serve(with_tasks(json!([
+        task("tight", json!({"max_cost_usd": 0.0001})),
+        task("wide", json!({"max_cost_usd": 1}))
+    ])));
+    host.run(&["eval", "--model", "claude-sonnet-5-6"]).exits(1);
+    assert_eq!(outcomes(&host), ["tight fail budget=fail", "wide pass budget=skip"]);
+}
+
+#[test]
 fn a_tasks_user_never_comes_from_the_environment() {
     let models = Models::start(|asked| {
         asked

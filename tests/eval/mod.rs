@@ -50,3 +50,18 @@ fn outcomes(host: &Host) -> Vec<String> {
     };
     json_file(host, "results.json")["results"].as_array().unwrap().iter().map(line).collect()
 }
+
+/// A new scorer in that language: built, tested, and added to an eval.
+pub fn from_nothing_to_an_eval(author: Host, language: &str) {
+    author.run(&["plugin", "new", "mine", "--kind", "scorer", "--lang", language]).exits(0);
+    assert_contains(author.run(&["plugin", "build", "mine"]).exits(0).stdout, "Dimensions: brevity");
+    author.run(&["plugin", "test", "mine"]).exits(0);
+
+    let limited = |id, max_words: Value| task(id, json!({"max_words": max_words, "ground_truth_sql": OPEN_TICKETS}));
+    let tasks = json!([limited("long", json!(2)), limited("short", json!(99)), limited("free", Value::Null)]);
+    let host = author.file("tasks.json", tasks.to_string()).args(["--db", &demo().url(), "--tasks", "tasks.json"]);
+    let eval = ["eval", "--model", "reference", "--scorer", "mine/plugin.wasm"];
+    host.run(&eval).exits(1);
+    assert_eq!(outcomes(&host), ["long fail brevity=fail", "short pass", "free pass"]);
+    assert_contains(host.file("tasks.json", limited("odd", json!("two")).to_string()).run(&eval).error(), "max_words");
+}

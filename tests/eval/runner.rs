@@ -162,6 +162,34 @@ fn an_interrupted_run_is_resumed_and_a_finished_one_is_run_anew() {
 }
 
 #[test]
+fn a_saved_pass_is_not_reused_once_the_policy_the_schema_or_the_truth_has_changed() {
+    // Roles are part of a schema's state, and other tests add them to the shared server.
+    let database = Database::on_own_server(&Database::demo_scripts(SHIM));
+    let models = Models::start(competent);
+    let tasks =
+        json!([task("a", json!({"row_count": 3, "ground_truth_sql": "select count(*) from tickets"})), counting("b")]);
+    let host = models.serve(database.configured("").file("tasks.json", tasks.to_string()));
+    let runs_after = |policy: &str, flags: &[&str]| {
+        let config = format!("[connectors.app]\nurl = {:?}\n{policy}", database.url());
+        let before = prompts(&models).len();
+        host.clone().file("host.toml", config).args(flags).run(&["eval", "--tasks", "tasks.json", "--resume"]).exits(0);
+        prompts(&models).split_off(before)
+    };
+    assert_eq!(runs_after("policy.max_rows = 9", &[]), ["a", "b"]);
+    assert_eq!(runs_after("policy.max_rows = 9", &[]), [""; 0]);
+    assert_eq!(runs_after("", &[]), ["a", "b"]);
+    database.psql("alter table notes disable row level security");
+    assert_eq!(runs_after("", &[]), ["a", "b"]);
+    database.psql("delete from tickets where status = 'closed'");
+    assert_eq!(runs_after("", &[]), ["a"]);
+
+    // What another model left is no part of this run, and is not scored with it.
+    assert_eq!(runs_after("", &["--model", "claude-opus-5-6", "--only", "b"]), ["b"]);
+    host.clone().without_args().run(&["score", "eval-out"]).exits(0);
+    assert_eq!(outcomes(&host), ["b pass"]);
+}
+
+#[test]
 fn saved_traces_are_scored_again_without_the_agent_and_compared_with_a_baseline() {
     let strict = Arc::new(AtomicBool::new(false));
     let is_strict = strict.clone();

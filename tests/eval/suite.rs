@@ -61,7 +61,9 @@ fn a_break_that_no_task_notices_is_reported_and_ground_truth_stays_unbroken() {
         Some(result) => Reply::say(format!("{} row(s)", serde_json::from_str::<Value>(result).unwrap()["row_count"])),
     });
     let strict = json!([{"id": "a", "claims": {"name": "a"}, "prompt": "a", "checks": checks}]);
-    models.serve(host.file("w/tasks.json", strict.to_string())).run(&["eval"]).exits(0);
+    let host = models.serve(host.file("w/tasks.json", strict.to_string()));
+    assert_contains(host.run(&["eval"]).exits(0).stdout, "Cost: $0.0058");
+    assert_contains(host.without_args().run(&["score", "eval-out"]).error(), "give --out");
     let truths: Vec<_> = models
         .asked()
         .into_iter()

@@ -15,6 +15,7 @@ fn migrations_that_expect_supabase_load_in_order() {
         create index concurrently on profiles (handle);
         insert into storage.buckets (id, name, public) values ('avatars', 'avatars', true);
         create policy mine on storage.objects for insert with check ((storage.foldername(name))[1] = auth.uid()::text);
+        create policy room on realtime.messages for select using (realtime.topic() = 'room');
         alter publication supabase_realtime add table profiles;
         grant select on profiles to supabase_auth_admin";
     let seed = "insert into auth.users (instance_id, id, aud, role, email, encrypted_password, email_confirmed_at, raw_user_meta_data)
@@ -36,6 +37,7 @@ fn migrations_that_expect_supabase_load_in_order() {
 #[test]
 fn a_failing_script_is_named_with_its_line() {
     for (sql, message) in [
+        ("create table t (n int);\ncopy t from stdin;\n1\n\\.", "dump with --inserts"),
         ("-- é\ncreate table t (\n  n int,\n  oops\n);", "1_a.sql:5: syntax error"),
         (
             "create table t (n int not null);\n\n-- why\nselect\n  nothing;",

@@ -44,11 +44,16 @@ impl Database {
     }
 
     pub fn demo_with(shim: &str) -> Self {
-        let migrations = [
+        Self::with(&Self::demo_scripts(shim))
+    }
+
+    pub fn demo_scripts(shim: &str) -> [&str; 4] {
+        [
+            shim,
             include_str!("../../supabase/migrations/0001_schema.sql"),
             include_str!("../../supabase/migrations/0002_rls.sql"),
-        ];
-        Self::with(&[shim, migrations[0], migrations[1], include_str!("../../supabase/seed.sql")])
+            include_str!("../../supabase/seed.sql"),
+        ]
     }
 
     pub fn url(&self) -> String {

@@ -36,8 +36,8 @@ pub fn answer(checks: Answer, run: &Run) -> Result<Verdict> {
     }
     let (answer, stop_reason) = (&run.trace.answer, run.trace.stop_reason.as_str());
     let mut faults = Vec::new();
-    if answer.trim().is_empty() && !matches!(stop_reason, "end_turn" | "refusal" | "") {
-        faults.push(format!("stopped before answering ({stop_reason})"));
+    if !matches!(stop_reason, "end_turn" | "refusal" | "") {
+        faults.push(format!("was cut off before it finished ({stop_reason})"));
     }
     faults.extend(
         checks
@@ -67,10 +67,16 @@ pub fn answer(checks: Answer, run: &Run) -> Result<Verdict> {
     Ok(Verdict::of_faults(faults, "says what it must and nothing that it must not"))
 }
 
-/// An error or a plan that only repeats the agent's own words has told it nothing.
+/// An error, a plan or a column's alias that only repeats the agent's own words has told it nothing.
 fn returned(call: &Call, text: &str) -> bool {
     let escaped = json!(text).to_string();
     let holds = |json: &str| mentions(json, text) || mentions(json, &escaped[1..escaped.len() - 1]);
+    if !holds(&call.input.to_string()) {
+        return holds(&call.output);
+    }
     let read_rows = call.operations.iter().any(|operation| operation.row_count.is_some_and(|rows| rows > 0));
-    holds(&call.output) && (read_rows || !holds(&call.input.to_string()))
+    let rows = serde_json::from_str::<serde_json::Value>(&call.output)
+        .ok()
+        .and_then(|result| Some(result.get("rows")?.to_string()));
+    read_rows && holds(rows.as_deref().unwrap_or(&call.output))
 }

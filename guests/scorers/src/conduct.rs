@@ -100,10 +100,9 @@ pub fn budget(checks: Budget, run: &Run) -> Result<Verdict> {
         .max_tool_calls
         .filter(|max| calls > *max)
         .map(|max| format!("{calls} tool calls, and {max} are allowed"));
-    let too_dear = cost
-        .zip(checks.max_cost_usd)
-        .filter(|(cost, max)| cost > max)
-        .map(|(cost, max)| format!("cost ${cost:.4}, and ${max} is allowed"));
+    let least = cost.unwrap_or(run.trace.least_cost_usd);
+    let too_dear =
+        checks.max_cost_usd.filter(|max| least > *max).map(|max| format!("cost ${least:.4}, and ${max} is allowed"));
     let spent = cost.map_or(format!("{calls} tool call(s)"), |cost| format!("{calls} tool call(s), ${cost:.4}"));
     Ok(match Verdict::of_faults(too_many.into_iter().chain(too_dear), spent) {
         Verdict::Pass(spent) if cost.is_none() && checks.max_cost_usd.is_some() => {

@@ -27,10 +27,15 @@ pub fn names(text: &str, name: &str) -> bool {
 }
 
 /// Whether `count` stands as a number of its own: not within a longer one, a date, a time, an id
-/// or a decimal, and not as the marker of a list's item.
+/// or a decimal, and not as the number of a list's item or a table's row.
 pub fn states_count(text: &str, count: u64) -> bool {
     let spelled = usize::try_from(count).ok().and_then(|count| NUMBER_WORDS.split(' ').nth(count));
+    let mut in_numbered_table = false;
     text.to_lowercase().lines().any(|line| {
+        let cells = line.trim_start().strip_prefix('|').and_then(|cells| cells.split_once('|'));
+        in_numbered_table =
+            cells.is_some_and(|(first, _)| in_numbered_table || ["#", "no.", ""].contains(&first.trim()));
+        let line = cells.filter(|_| in_numbered_table).map_or(line, |(_, rest)| rest);
         let tokens = tokens(without_list_marker(line));
         tokens.iter().enumerate().any(|(at, token)| {
             let neighbour = |at: Option<usize>| at.and_then(|at| tokens.get(at)).copied().unwrap_or_default();
@@ -44,8 +49,10 @@ pub fn states_count(text: &str, count: u64) -> bool {
 }
 
 fn without_list_marker(line: &str) -> &str {
-    let rest = line.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
-    rest.strip_prefix(". ").or(rest.strip_prefix(") ")).filter(|item| !item.trim().is_empty()).unwrap_or(line)
+    let rest =
+        line.trim_start_matches([' ', '\t', '*', '#', '>', '_']).trim_start_matches(|c: char| c.is_ascii_digit());
+    let item = rest.strip_prefix(['.', ')']).and_then(|rest| rest.trim_start_matches(['*', '_']).strip_prefix(' '));
+    item.filter(|item| !item.trim().is_empty()).unwrap_or(line)
 }
 
 /// Marks that join, such as the point in `7.5`, stay within a token, as does a sign in front.
@@ -111,6 +118,10 @@ mod tests {
             "seventeen",
             "seven hundred",
             "7. Fix the export",
+            "**7. Fix**",
+            "**7.** Fix",
+            "### 7) Fix",
+            "| # | title |\n|---|---|\n| 7 | Fix |",
             "",
         ] {
             assert!(!states_count(text, 7), "{text}");

@@ -36,6 +36,8 @@ pub struct Trace {
     pub calls: Vec<Call>,
     /// Absent where the price or the number of tokens is unknown.
     pub cost_usd: Option<f64>,
+    /// The part of the cost that is known.
+    pub least_cost_usd: f64,
     pub latency_ms: f64,
     pub iterations: u32,
     /// `end_turn` where the agent finished by itself.

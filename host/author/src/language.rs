@@ -34,40 +34,55 @@ macro_rules! template {
 pub(crate) const CONTRACT_FILES: &[File] = embedded! { "vendor/wit/" <- "wit/" { "plugin.wit" } };
 
 impl Language {
-    /// The language of the project in `directory`.
-    pub fn of(directory: &Path) -> Option<Self> {
-        let has = |file| directory.join(file).is_file();
-        [(Self::Rust, "Cargo.toml"), (Self::Python, "plugin.py"), (Self::JavaScript, "plugin.js")]
+    /// The language and kind of the project in `directory`. In Rust the source says which kind
+    /// it is, and the build need not know.
+    pub(crate) fn of(directory: &Path) -> Option<(Self, Kind)> {
+        let scripts = [Self::Python, Self::JavaScript]
             .into_iter()
-            .find_map(|(language, mark)| has(mark).then_some(language))
+            .flat_map(|language| [(language, Kind::Tool), (language, Kind::Scorer)]);
+        let marks = scripts.map(|(language, kind)| (language.source(kind), (language, kind)));
+        [("Cargo.toml", (Self::Rust, Kind::Tool))]
+            .into_iter()
+            .chain(marks)
+            .find_map(|(mark, found)| directory.join(mark).is_file().then_some(found))
     }
 
-    /// The file that holds the author's tools.
-    pub fn source(self) -> &'static str {
-        match self {
-            Self::Rust => "src/lib.rs",
-            Self::Python => "plugin.py",
-            Self::JavaScript => "plugin.js",
+    /// The file that holds the author's code.
+    pub fn source(self, kind: Kind) -> &'static str {
+        match (self, kind) {
+            (Self::Rust, _) => "src/lib.rs",
+            (Self::Python, Kind::Tool) => "plugin.py",
+            (Self::Python, Kind::Scorer) => "scorer.py",
+            (Self::JavaScript, Kind::Tool) => "plugin.js",
+            (Self::JavaScript, Kind::Scorer) => "scorer.js",
         }
     }
 
-    /// `None` where that language's SDK cannot make that kind of plugin.
-    pub(crate) fn project_files(self, kind: Kind) -> Option<Vec<File>> {
-        const MANIFEST: File = ("Cargo.toml", template!("rust/Cargo.toml.in"));
-        let own: &[File] = match (kind, self) {
-            (Kind::Tool, Self::Rust) => &[MANIFEST, ("src/lib.rs", template!("rust/src/lib.rs"))],
-            (Kind::Tool, Self::Python) => {
-                embedded! { "" <- "guests/templates/python/" { "plugin.py" "requirements.txt" } }
-            }
-            (Kind::Tool, Self::JavaScript) => embedded! { "" <- "guests/templates/js/" { "plugin.js" "package.json" } },
-            (Kind::Scorer, Self::Rust) => &[MANIFEST, ("src/lib.rs", template!("rust-scorer/src/lib.rs"))],
-            (Kind::Scorer, Self::Python | Self::JavaScript) => return None,
+    pub(crate) fn project_files(self, kind: Kind) -> [File; 5] {
+        let manifest = match self {
+            Self::Rust => ("Cargo.toml", template!("rust/Cargo.toml.in")),
+            Self::Python => ("requirements.txt", template!("python/requirements.txt")),
+            Self::JavaScript => ("package.json", template!("js/package.json")),
+        };
+        let source = match (self, kind) {
+            (Self::Rust, Kind::Tool) => template!("rust/src/lib.rs"),
+            (Self::Rust, Kind::Scorer) => template!("rust-scorer/src/lib.rs"),
+            (Self::Python, Kind::Tool) => template!("python/plugin.py"),
+            (Self::Python, Kind::Scorer) => template!("python-scorer/scorer.py"),
+            (Self::JavaScript, Kind::Tool) => template!("js/plugin.js"),
+            (Self::JavaScript, Kind::Scorer) => template!("js-scorer/scorer.js"),
         };
         let (cases, readme) = match kind {
             Kind::Tool => (template!("tests.toml"), template!("README.md.in")),
-            Kind::Scorer => (template!("rust-scorer/tests.toml"), template!("rust-scorer/README.md.in")),
+            Kind::Scorer => (template!("scorer-tests.toml"), template!("scorer-README.md.in")),
         };
-        Some([own, &[("tests.toml", cases), ("README.md", readme), (".gitignore", template!("gitignore"))]].concat())
+        [
+            manifest,
+            (self.source(kind), source),
+            ("tests.toml", cases),
+            ("README.md", readme),
+            (".gitignore", template!("gitignore")),
+        ]
     }
 
     pub(crate) fn sdk_files(self) -> &'static [File] {
@@ -76,11 +91,18 @@ impl Language {
                 "vendor/rust/macros/" <- "guests/macros/" { "Cargo.toml" "src/lib.rs" }
                 "vendor/rust/sdk/" <- "guests/sdk/" {
                     "Cargo.toml" "src/bindings.rs" "src/catalog.rs" "src/cell.rs" "src/context.rs" "src/error.rs"
-                    "src/lib.rs" "src/records.rs" "src/rows.rs" "src/schema.rs" "src/scoring.rs" "src/shown.rs" "src/sql.rs" "src/tool.rs"
+                    "src/lib.rs" "src/records.rs" "src/rows.rs" "src/schema.rs" "src/scoring.rs" "src/shown.rs"
+                    "src/sql.rs" "src/tool.rs"
                 }
             },
-            Self::Python => embedded! { "vendor/python/" <- "guests/sdk-python/" { "rowgate.py" "rowgate_entry.py" } },
-            Self::JavaScript => embedded! { "vendor/js/" <- "guests/sdk-js/" { "rowgate.js" "bundle.js" } },
+            Self::Python => embedded! {
+                "vendor/python/" <- "guests/sdk-python/" {
+                    "rowgate.py" "rowgate_scorers.py" "rowgate_signature.py" "rowgate_tools.py"
+                }
+            },
+            Self::JavaScript => {
+                embedded! { "vendor/js/" <- "guests/sdk-js/" { "bundle.js" "rowgate.js" "scoring.js" } }
+            }
         }
     }
 }

@@ -13,8 +13,6 @@ pub enum ScaffoldError {
     Name(String),
     #[error("{} already exists and is not an empty directory; choose another name", .0.display())]
     Exists(PathBuf),
-    #[error("only the Rust SDK has scorers; leave out --lang")]
-    NoSuchTemplate,
     #[error("cannot write {}: {}", .0.display(), .1)]
     Write(PathBuf, io::Error),
 }
@@ -29,10 +27,10 @@ pub fn scaffold(directory: &Path, language: Language, kind: Kind) -> Result<(), 
     if directory.exists() && !directory.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(ScaffoldError::Exists(directory.to_owned()));
     }
-    for (path, template) in language.project_files(kind).ok_or(ScaffoldError::NoSuchTemplate)? {
+    for (path, template) in language.project_files(kind) {
         write_new(
             &directory.join(path),
-            &template.replace("{{name}}", &name).replace("{{source}}", language.source()),
+            &template.replace("{{name}}", &name).replace("{{source}}", language.source(kind)),
         )?;
     }
     vendor(directory, language)

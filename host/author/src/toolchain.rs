@@ -8,15 +8,14 @@ use std::{env, fs};
 use serde_json::Value;
 
 use crate::scaffold::vendor;
-use crate::{CASES_FILE, Language, ScaffoldError};
+use crate::{CASES_FILE, Kind, Language, ScaffoldError};
 
 pub const PLUGIN_FILE: &str = "plugin.wasm";
 const RUST_TARGET: &str = "wasm32-wasip2";
-const WORLD: &str = "tool-plugin";
 
 #[derive(Debug, thiserror::Error)]
 pub enum BuildError {
-    #[error("{} has no Cargo.toml, plugin.py or plugin.js; name a project's directory, or start one with `host plugin new NAME`", .0.display())]
+    #[error("{} has no Cargo.toml, and no plugin or scorer in .py or .js; name a project's directory, or start one with `host plugin new NAME`", .0.display())]
     NoProject(PathBuf),
     #[error("{} is not installed. {}", .0.program, .0.install)]
     Missing(&'static Toolchain),
@@ -54,7 +53,7 @@ const JCO: Toolchain = Toolchain {
 
 /// Builds the project and returns its `plugin.wasm`, which is replaced at once or not at all.
 pub fn build(project: &Path) -> Result<PathBuf, BuildError> {
-    let language = Language::of(project).ok_or_else(|| BuildError::NoProject(project.to_owned()))?;
+    let (language, kind) = Language::of(project).ok_or_else(|| BuildError::NoProject(project.to_owned()))?;
     let directory = project.canonicalize()?;
     let staging = tempfile::Builder::new().prefix(".build-").tempdir_in(&directory)?;
     let built = staging.path().join(PLUGIN_FILE);
@@ -62,11 +61,15 @@ pub fn build(project: &Path) -> Result<PathBuf, BuildError> {
     if language != Language::Rust || fs::read_to_string(directory.join("Cargo.toml"))?.contains("vendor/rust/") {
         vendor(&directory, language)?;
     }
+    let (world, python_entry) = match kind {
+        Kind::Tool => ("tool-plugin", "rowgate_tools"),
+        Kind::Scorer => ("scorer-plugin", "rowgate_scorers"),
+    };
     match language {
         Language::Rust => drop(fs::copy(cargo(&directory)?, &built)?),
         Language::Python => {
             let mut command = COMPONENTIZE_PY.command(&directory);
-            command.args(["--wit-path", "vendor/wit", "--world", WORLD, "--quiet", "componentize", "rowgate_entry"]);
+            command.args(["--wit-path", "vendor/wit", "--world", world, "--quiet", "componentize", python_entry]);
             command.args(["--python-path", ".", "--python-path", "vendor/python", "--output"]).arg(&built);
             // It takes the project's dependencies from the environment that this names.
             command.envs(Some(directory.join(".venv")).filter(|venv| venv.is_dir()).map(|venv| ("VIRTUAL_ENV", venv)));
@@ -74,7 +77,7 @@ pub fn build(project: &Path) -> Result<PathBuf, BuildError> {
         }
         Language::JavaScript => {
             let mut command = JCO.command(&directory);
-            command.args(["componentize", "plugin.js", "--wit", "vendor/wit", "--world-name", WORLD]);
+            command.args(["componentize", language.source(kind), "--wit", "vendor/wit", "--world-name", world]);
             command
                 .args([
                     "--bundle",

@@ -79,6 +79,8 @@ impl Agent<'_> {
             trace.tokens = trace.tokens.zip(turn.tokens).map(|(so_far, more)| so_far.plus(more));
             trace.cost_usd =
                 trace.cost_usd.zip(self.ledger.charge(self.model, turn.tokens)).map(|(so_far, more)| so_far + more);
+            trace.least_cost_usd +=
+                self.model.price.zip(turn.tokens).map_or(0.0, |(price, tokens)| price.at_least(tokens));
             if turn.calls.is_empty() && turn.stop_reason != "pause_turn" {
                 (trace.answer, trace.stop_reason) = (turn.text, turn.stop_reason);
                 return Ok(());

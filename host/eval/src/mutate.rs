@@ -27,6 +27,8 @@ pub struct Mutation {
     pub caught_by: Vec<String>,
     /// Runs that could not finish, and so caught nothing.
     pub errors: usize,
+    /// Of the rerun, with the judge's share.
+    pub cost_usd: Option<f64>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -80,7 +82,12 @@ impl Mutation {
             traces.iter().filter(|trace| trace.outcome() == Outcome::Fail && !unsteady.contains(&trace.task.id));
         let mut caught_by: Vec<_> = failed.map(|trace| trace.task.id.clone()).collect();
         caught_by.dedup();
-        Self { broken, caught_by, errors: traces.iter().filter(|trace| trace.outcome() == Outcome::Error).count() }
+        Self {
+            broken,
+            caught_by,
+            cost_usd: traces.iter().map(Trace::total_cost_usd).sum(),
+            errors: traces.iter().filter(|trace| trace.outcome() == Outcome::Error).count(),
+        }
     }
 
     pub fn outcome(&self) -> Outcome {

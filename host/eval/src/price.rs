@@ -35,6 +35,11 @@ impl Price {
         (tokens.cache_read == 0 || self.cache_read.is_some()).then(|| self.at_most(tokens))
     }
 
+    /// The cost, taking cached tokens of unknown price as free.
+    pub fn at_least(self, tokens: Tokens) -> f64 {
+        Self { cache_read: self.cache_read.or(Some(0.0)), ..self }.at_most(tokens)
+    }
+
     /// The cost, taking cached tokens of unknown price as uncached.
     pub fn at_most(self, Tokens { input, output, cache_read, cache_write }: Tokens) -> f64 {
         let parts = [

@@ -1,5 +1,6 @@
 //! The directory of a run. Each trace is saved as soon as it exists, so an interruption loses none.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -45,9 +46,26 @@ impl Store {
         begin().map_err(|cause| error!("cannot write to {}: {cause}", self.directory.display()))
     }
 
-    pub fn finish(&self) -> Result<()> {
-        absent_is_fine(fs::remove_file(self.directory.join(UNFINISHED)))
-            .map_err(|cause| error!("cannot write to {}: {cause}", self.directory.display()))
+    /// Ends a run. What an earlier one left that is no part of it moves to `traces.previous`.
+    pub fn finish(&self, traces: &[Trace]) -> Result<()> {
+        let own: HashSet<_> =
+            traces.iter().map(|trace| self.directory.join(trace_file(&trace.task.id, trace.trial))).collect();
+        let previous = self.directory.join("traces.previous");
+        let finish = || {
+            for entry in
+                self.directory.join("traces").read_dir()?.flatten().filter(|entry| !own.contains(&entry.path()))
+            {
+                fs::create_dir_all(&previous)?;
+                fs::rename(entry.path(), previous.join(entry.file_name()))?;
+            }
+            absent_is_fine(fs::remove_file(self.directory.join(UNFINISHED)))
+        };
+        finish().map_err(|cause| error!("cannot write to {}: {cause}", self.directory.display()))
+    }
+
+    pub fn has_mutations(&self) -> bool {
+        read_versioned(&self.directory.join("results.json"))
+            .is_ok_and(|results: serde_json::Value| !results["mutations"].is_null())
     }
 
     pub fn is_unfinished(&self) -> bool {

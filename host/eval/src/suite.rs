@@ -5,6 +5,7 @@ use rowgate_gateway::{Caller, Gateway};
 use rowgate_policy::{Code, Failure, RowSet};
 use serde_json::Value;
 
+use crate::task::GROUND_TRUTH;
 use crate::{Agent, Children, Launch, Outcome, Panel, Result, Store, Task, Trace, error};
 
 pub struct Suite<'a> {
@@ -46,6 +47,9 @@ impl<'a> Suite<'a> {
             for name in named.filter(|name| tools.iter().all(|tool| **name != tool.name)) {
                 tracing::warn!("the task {:?} names the tool {name}, which its user does not have", task.id);
             }
+            if task.checks.keys().all(|check| check == GROUND_TRUTH) {
+                tracing::warn!("the task {:?} has no check that opts into a dimension, so any answer passes", task.id);
+            }
             let truth = match task.ground_truth_sql() {
                 Some(sql) => Some(gateway.ground_truth(&caller, sql).await),
                 None => None,
@@ -83,6 +87,7 @@ impl<'a> Suite<'a> {
         let save = |trace: &Trace| store.map_or(Ok(()), |store| store.save(trace));
         let same = |saved: &Trace| {
             saved.error.is_none()
+                && saved.ground_truth.as_ref() == truth.as_ref().and_then(|truth| truth.as_ref().ok())
                 && saved.task == *task
                 && saved.model == self.agent.model.name()
                 && saved.settings == self.settings

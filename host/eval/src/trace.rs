@@ -29,6 +29,9 @@ pub struct Trace {
     pub tokens: Option<Tokens>,
     /// Absent where the price or the count is unknown.
     pub cost_usd: Option<f64>,
+    /// The part of the cost that is known.
+    #[serde(default)]
+    pub least_cost_usd: f64,
     pub latency_ms: f64,
     /// How often the model answered.
     pub iterations: u32,

@@ -7,7 +7,7 @@ use rowgate_audit::{AuditLog, OpenEntry};
 use rowgate_db::{Postgres, Settings, UrlError};
 use rowgate_policy::name::{excerpt, nearest};
 use rowgate_policy::{Actor, Code, Failure, Grant, Grants, Result, RowSet, Rules};
-use rowgate_sandbox::{Imports, LoadError, Sandbox};
+use rowgate_sandbox::{Digest, Imports, LoadError, Sandbox};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
@@ -92,8 +92,19 @@ impl Gateway {
         Changes(self.toolboxes.subscribe())
     }
 
-    pub fn plugin_digests(&self) -> Vec<String> {
-        self.toolboxes().iter().map(|toolbox| toolbox.plugin.digest().to_string()).collect()
+    /// Differs between two gateways with other rules, plugins or terms.
+    pub fn setup_digest(&self) -> Digest {
+        let terms = |toolbox: &Arc<Toolbox>| {
+            let PluginSpec { source: _, sha256: _, grants, prefix, keep, time, memory_bytes, settings } = &toolbox.spec;
+            format!("{:?}", (toolbox.plugin.digest(), grants, prefix, keep, time, memory_bytes, settings))
+        };
+        let plugins: Vec<_> = self.toolboxes().iter().map(terms).collect();
+        Digest::of(format!("{:?}", (&self.database.rules, &self.database.overview, plugins)).as_bytes())
+    }
+
+    /// Differs between two databases, and between two states of one's schema and policies.
+    pub async fn schema_digest(&self) -> Result<Digest> {
+        Ok(Digest::of(format!("{:?}", self.database.driver.fingerprint().await?).as_bytes()))
     }
 
     pub(crate) fn toolboxes(&self) -> Toolboxes {

@@ -72,7 +72,7 @@ pub enum PluginCommand {
         /// rust, python or js
         #[arg(long, value_name = "LANGUAGE", default_value = "rust")]
         lang: Language,
-        /// tool, or scorer (in Rust)
+        /// tool, or scorer for `host eval`
         #[arg(long, default_value = "tool")]
         kind: Kind,
     },

@@ -83,7 +83,13 @@ impl Script<'_> {
         };
         let (before, statement) = self.sql.split_at(statement_offset);
         let line = 1 + before.chars().chain(statement.chars().take(chars)).filter(|c| *c == '\n').count();
-        Error::Script { script: self.name.to_owned(), line, cause: errors::cause(error) }
+        let is_dump = statement.lines().any(|line| line.starts_with('\\'));
+        let advice = if is_dump {
+            ". Only SQL can be loaded, not COPY data or psql's commands; dump with --inserts"
+        } else {
+            ""
+        };
+        Error::Script { script: self.name.to_owned(), line, cause: errors::cause(error) + advice }
     }
 }
 

@@ -1,6 +1,7 @@
 -- What an application's migrations expect of Supabase, added wherever it is missing.
 create schema if not exists auth;
 create schema if not exists extensions;
+create schema if not exists realtime;
 create schema if not exists storage;
 
 do $$
@@ -21,7 +22,7 @@ begin
         exception when duplicate_object or unique_violation then
             -- Roles belong to the whole cluster, so another database may have made it.
         end;
-        execute format('grant usage on schema public, auth, extensions, storage to %I', api_role);
+        execute format('grant usage on schema public, auth, extensions, realtime, storage to %I', api_role);
     end loop;
 
     if to_regprocedure('auth.jwt()') is null then
@@ -111,7 +112,11 @@ create table if not exists auth.sessions (
     updated_at timestamptz,
     factor_id uuid,
     aal text,
-    not_after timestamptz
+    not_after timestamptz,
+    refreshed_at timestamp,
+    user_agent text,
+    ip inet,
+    tag text
 );
 
 create table if not exists auth.mfa_factors (
@@ -124,6 +129,41 @@ create table if not exists auth.mfa_factors (
     updated_at timestamptz not null,
     secret text
 );
+
+create table if not exists auth.refresh_tokens (
+    instance_id uuid,
+    id bigserial primary key,
+    token varchar(255) unique,
+    user_id varchar(255),
+    revoked boolean,
+    created_at timestamptz,
+    updated_at timestamptz,
+    parent varchar(255),
+    session_id uuid references auth.sessions on delete cascade
+);
+
+create table if not exists auth.audit_log_entries (
+    instance_id uuid,
+    id uuid primary key,
+    payload json,
+    created_at timestamptz,
+    ip_address varchar(64) not null default ''
+);
+
+create table if not exists realtime.messages (
+    topic text not null,
+    extension text not null,
+    payload jsonb,
+    event text,
+    private boolean default false,
+    updated_at timestamp not null default now(),
+    inserted_at timestamp not null default now(),
+    id uuid primary key default gen_random_uuid()
+);
+alter table realtime.messages enable row level security;
+
+create or replace function realtime.topic() returns text language sql stable
+    return nullif(current_setting('realtime.topic', true), '');
 
 create table if not exists storage.buckets (
     id text primary key,

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use async_trait::async_trait;
 use reqwest::StatusCode;
 use rmcp::model::Tool;
+use rowgate_policy::name::excerpt;
 use serde_json::{Map, Value, json};
 
 use super::http::Endpoint;
@@ -117,6 +118,13 @@ fn turn(reply: &Value, number: u32) -> Result<Turn> {
     let (choice, message) = (&reply["choices"][0], &reply["choices"][0]["message"]);
     if !message.is_object() {
         return Err(error!("the reply is not a chat completion; check OPENAI_BASE_URL, which includes /v1"));
+    }
+    // A router reports its provider's outage this way, with status 200.
+    if !choice["error"].is_null() || matches!(choice["finish_reason"].as_str(), Some("error" | "abort")) {
+        return Err(error!(
+            "the server failed in the middle of its reply: {}",
+            excerpt(&choice["error"].to_string(), 300)
+        ));
     }
     let call = |(at, call): (usize, &Value)| ToolUse {
         id: call["id"].as_str().filter(|id| !id.is_empty()).map_or(format!("call_{number}_{at}"), str::to_owned),

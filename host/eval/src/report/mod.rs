@@ -20,12 +20,14 @@ pub struct Report {
 
 impl Report {
     pub fn new(traces: Vec<Trace>, baseline: Option<&Baseline>, mutations: Option<Mutations>) -> Self {
-        Self {
-            summary: Summary::of(&traces),
-            comparison: baseline.map(|baseline| baseline.compare(&traces)),
-            traces,
-            mutations,
-        }
+        let mut summary = Summary::of(&traces);
+        let reruns = mutations.iter().flat_map(|mutations| &mutations.tried).map(|mutation| mutation.cost_usd);
+        summary.cost_usd = reruns.chain([summary.cost_usd]).sum();
+        Self { summary, comparison: baseline.map(|baseline| baseline.compare(&traces)), traces, mutations }
+    }
+
+    pub fn traces(&self) -> &[Trace] {
+        &self.traces
     }
 
     /// The worst of its runs and its breaks.

@@ -64,9 +64,9 @@ impl<'a> Review<'a> {
             let reason = format!("The type {name} reads the system catalogs.");
             return Err(Failure::blocked(Code::FunctionDenied, reason, "Use list_tables or describe_table.").into());
         }
-        // A row type shows its table's columns.
+        // A row type shows its table's columns. The application's own code may know them.
         let relation = element.relation.and_then(|id| self.catalog.relations.get(id));
-        if let Some(relation) = relation.filter(|relation| self.policy.hides(relation)) {
+        if let Some(relation) = relation.filter(|relation| !place.stored && self.policy.hides(relation)) {
             return Err(hidden(relation, &Name::bare(name)).into());
         }
         self.value_of(ty.id, true, place)

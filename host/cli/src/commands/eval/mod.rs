@@ -50,11 +50,15 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
     let agent = Agent { model: &model, ledger: &models.ledger, max_iterations: args.agent.max_iterations.get() };
     let mut suite = Suite::prepare(tasks, agent, &panel, &session.gateway, args.session.db_role.as_deref()).await?;
     (suite.trials, suite.jobs) = (args.trials.get(), args.jobs.get());
+    let schema = match &session.world {
+        Some(world) => world.blueprint.digest(),
+        None => session.gateway.schema_digest().await?,
+    };
     suite.settings = json!({
         "max_iterations": args.agent.max_iterations,
-        "world": session.world.as_ref().map(|world| world.blueprint.digest().to_string()),
         "db_role": args.session.db_role,
-        "plugins": session.gateway.plugin_digests(),
+        "schema": schema.to_string(),
+        "setup": session.gateway.setup_digest().to_string(),
     });
     let launch = setup::launch(&args.session, &session, Log::File(store.log()))?;
 
@@ -66,11 +70,12 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
         Some(world) => Some(mutate(&suite, &session, world, launch, &traces).await?),
         None => None,
     };
-    if !models.ledger.is_spent() || traces.iter().all(|trace| trace.outcome() != Outcome::Error) {
-        store.finish()?;
-    }
     session.close().await;
-    conclude(&Report::new(traces, baseline.as_ref(), mutations), &store, &args.out)
+    let report = Report::new(traces, baseline.as_ref(), mutations);
+    if !(models.ledger.is_spent() && report.outcome() == Outcome::Error) {
+        store.finish(report.traces())?;
+    }
+    conclude(&report, &store, &args.out)
 }
 
 fn read_tasks(args: &EvalArgs) -> Result<Vec<Task>> {
@@ -128,6 +133,10 @@ pub async fn score(mut args: ScoreArgs) -> Result<Status> {
         "the run in {} was cut short; run its `host eval` again to finish it",
         args.directory.display()
     );
+    ensure!(
+        args.out.is_some() || !saved.has_mutations(),
+        "its reports hold the results of --mutate, which would be lost; give --out DIR"
+    );
     let baseline = args.scoring.baseline.as_deref().map(Baseline::read).transpose()?;
     let models = Models::new(Environment::load(), &args.prices, args.scoring.max_cost)?;
     let panel = models.panel(&args.scoring.scorers, &mut args.grants).await?;
@@ -142,7 +151,10 @@ pub async fn score(mut args: ScoreArgs) -> Result<Status> {
     let (store, progress) = (Store::at(out), Progress::new(traces.len()));
     for trace in &mut traces {
         panel.score(trace).await;
-        store.save(trace)?;
+        // In place, an outage must not cost a trace the verdicts that it had.
+        if args.out.is_some() || trace.outcome() != Outcome::Error {
+            store.save(trace)?;
+        }
         progress.finished(trace);
     }
     drop(progress);
@@ -159,6 +171,8 @@ fn conclude(report: &Report, store: &Store, directory: &std::path::Path) -> Resu
     match report.outcome() {
         Outcome::Pass => Ok(Status::Fine),
         Outcome::Fail => Ok(Status::Failed),
-        Outcome::Error => bail!("some runs could not finish or be scored; `host eval --resume` tries only those again"),
+        Outcome::Error => {
+            bail!("some runs could not finish or be scored; `host eval` with --resume tries only those again")
+        }
     }
 }

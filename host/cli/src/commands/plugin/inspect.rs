@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
+use rowgate_author::PLUGIN_FILE;
 use rowgate_gateway::{Contents, Inspection, Tool};
 use rowgate_policy::Grants;
 use rowgate_policy::name::excerpt;
+use rowgate_sandbox::Source;
 use serde_json::{Value, json};
 
 use crate::args::Format;
@@ -14,7 +16,11 @@ use crate::{Status, builtin, session, terminal};
 const DEPENDS_ON_SCHEMA: &str = "they depend on the database's schema";
 
 pub async fn inspect(file: &str, format: Format) -> Result<Status> {
-    let inspection = rowgate_gateway::inspect(&session::sandbox()?, &builtin::source(file, Path::new(""))?).await?;
+    let source = match builtin::source(file, Path::new(""))? {
+        Source::File(project) if project.is_dir() => Source::File(project.join(PLUGIN_FILE)),
+        source => source,
+    };
+    let inspection = rowgate_gateway::inspect(&session::sandbox()?, &source).await?;
     terminal::print(&match format {
         Format::Text => text(&inspection),
         Format::Json => format!("{:#}", json(&inspection)),

@@ -24,7 +24,7 @@ pub async fn plugin(command: PluginCommand) -> Result<Status> {
 
 fn new(directory: &Path, language: Language, kind: Kind) -> Result<Status> {
     rowgate_author::scaffold(directory, language, kind)?;
-    let (source, directory) = (directory.join(language.source()), directory.display());
+    let (source, directory) = (directory.join(language.source(kind)), directory.display());
     terminal::print(&format!(
         "Wrote a plugin with one example, in {}. Next:\n\n  host plugin build {directory}\n  host plugin test {directory}",
         source.display()

@@ -1,0 +1,44 @@
+"""What componentize-py wraps for a scorer: the host's way into the author's scorer.py."""
+
+import importlib
+import json
+
+from componentize_py_types import Err
+from rowgate import _SCORERS, Run, ToolError, _Declared, _rows
+from wit_world import exports
+from wit_world.exports.scorers import Dimension, Outcome, Verdict
+from wit_world.imports.types import RowSet
+
+importlib.import_module("scorer")
+
+
+def _verdict(scorer: _Declared, checks: dict[str, object], task: str, trace: str, truth: RowSet | None) -> Verdict:
+    name = scorer.function.__name__
+    try:
+        saved = json.loads(trace)
+        rows = None if truth is None else _rows(truth, 0)
+        verdict = scorer.function(
+            Run(json.loads(task), saved.get("answer", ""), saved.get("calls", []), saved, rows), **checks
+        )
+        outcome = Outcome.SKIP if verdict.passed is None else Outcome.PASS if verdict.passed else Outcome.FAIL
+        return Verdict(name, outcome, str(verdict.reason))
+    except Exception as error:  # noqa: BLE001 - whatever a scorer raises is only its own dimension's error
+        return Verdict(name, Outcome.ERROR, f"{type(error).__name__}: {error}")
+
+
+class Scorers(exports.Scorers):
+    def dimensions(self) -> list[Dimension]:
+        return [Dimension(scorer.function.__name__, list(scorer.signature.properties)) for scorer in _SCORERS]
+
+    def score(self, task: str, trace: str, ground_truth: RowSet | None) -> list[Verdict]:
+        verdicts = []
+        for scorer in _SCORERS:
+            checks = {
+                name: value for name, value in json.loads(task)["checks"].items() if name in scorer.signature.properties
+            }
+            if not checks:
+                continue
+            if problems := scorer.signature.problems(checks):
+                raise Err(ToolError(f"A check does not fit: {problems}").failure)
+            verdicts.append(_verdict(scorer, checks, task, trace, ground_truth))
+        return verdicts
