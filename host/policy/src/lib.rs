@@ -2,7 +2,8 @@
 //!
 //! The operator's [`Rules`] and a database's [`Catalog`] resolve into a [`Policy`]. A policy and
 //! an [`Identity`] give an [`Actor`], which describes the schema as that caller sees it and turns
-//! statements into [`Approved`] values. Nothing else can make one, and drivers take nothing else.
+//! statements into [`Approved`] values. Nothing else can make one, and drivers take a caller's SQL
+//! in no other form.
 
 mod actor;
 pub mod catalog;
