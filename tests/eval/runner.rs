@@ -129,6 +129,21 @@ fn the_cap_on_cost_stops_a_run_that_the_same_command_takes_up_again() {
 }
 
 #[test]
+fn a_terminal_shows_a_bar_with_the_tally_so_far_and_a_pipe_only_lines() {
+    let models = Models::start(competent);
+    let host = models.serve(with_tasks(json!([counting("a"), task("b", json!({"row_count": 4}))])));
+    let shown = host.run_on_terminal(&["eval"]).exits(1).stdout;
+    for (position, tally) in [(" 1/2 ", "1 passed, 0 failed"), (" 2/2 ", "1 passed, 1 failed")] {
+        let is_bar = |line: &str| [position, tally, "cost $"].iter().all(|part| line.contains(part));
+        assert!(shown.split(['\r', '\n']).any(is_bar), "no bar at{position}in {shown:?}");
+    }
+
+    let piped = host.run(&["eval"]).exits(1);
+    assert_contains(&piped.stdout, "pass  a\nFAIL  b\n");
+    assert!(!(piped.stdout + &piped.stderr).contains(" 1/2 "));
+}
+
+#[test]
 fn an_interrupted_run_is_resumed_and_a_finished_one_is_run_anew() {
     let hang = Arc::new(AtomicBool::new(true));
     let hanging = hang.clone();

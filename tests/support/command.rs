@@ -74,6 +74,21 @@ impl Host {
         Ran::of(&mut self.command(words))
     }
 
+    /// As `run`, on a pseudo-terminal. All that it showed is in `stdout`.
+    pub fn run_on_terminal(&self, words: &[&str]) -> Ran {
+        const SPAWN: &str = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let host = self.command(words);
+        let mut terminal = Command::new("python3");
+        terminal.args(["-c", SPAWN]).arg(host.get_program()).args(host.get_args()).current_dir(self.directory());
+        for (name, value) in host.get_envs() {
+            match value {
+                Some(value) => terminal.env(name, value),
+                None => terminal.env_remove(name),
+            };
+        }
+        Ran::of(terminal.env("TERM", "xterm").env_remove("NO_COLOR"))
+    }
+
     pub fn call(&self, tool: &str, arguments: Value) -> Ran {
         self.run(&["call", tool, &arguments.to_string()])
     }
