@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Error, Expr, ExprLit, FnArg, ItemFn, Lit, Meta, MetaNameValue, Result, parse_macro_input};
+use syn::{Error, Expr, ExprLit, FnArg, ItemFn, Lit, Meta, MetaNameValue, Path, Result, parse_macro_input};
 
 const GRANTS: [&str; 5] = ["catalog", "sql", "read", "write", "judge"];
 
@@ -11,6 +11,7 @@ const GRANTS: [&str; 5] = ["catalog", "sql", "read", "write", "judge"];
 struct Options {
     needs: Vec<String>,
     destructive: bool,
+    listed_if: Option<Path>,
 }
 
 /// Makes a documented function a tool.
@@ -76,8 +77,12 @@ impl Options {
             self.destructive = true;
             return Ok(());
         }
+        if meta.path.is_ident("listed_if") {
+            self.listed_if = Some(meta.value()?.parse()?);
+            return Ok(());
+        }
         if !meta.path.is_ident("needs") {
-            return Err(meta.error("expected `needs(…)` or `destructive`"));
+            return Err(meta.error("expected `needs(…)`, `destructive` or `listed_if = …`"));
         }
         meta.parse_nested_meta(|need| match GRANTS.iter().find(|grant| need.path.is_ident(grant)) {
             Some(grant) => {
@@ -89,7 +94,7 @@ impl Options {
     }
 }
 
-fn declare(function: &ItemFn, Options { needs, destructive }: &Options) -> Result<TokenStream> {
+fn declare(function: &ItemFn, Options { needs, destructive, listed_if }: &Options) -> Result<TokenStream> {
     let (visibility, ident) = (&function.vis, &function.sig.ident);
     let (name, description) = (ident.unraw().to_string(), description(function)?);
     let (arguments, call) = match function.sig.inputs.iter().collect::<Vec<_>>().as_slice() {
@@ -100,14 +105,16 @@ fn declare(function: &ItemFn, Options { needs, destructive }: &Options) -> Resul
         }
         _ => return Err(Error::new_spanned(&function.sig.inputs, "a tool takes one struct of arguments, or nothing")),
     };
+    let listed = listed_if.as_ref().map_or(quote!(|| ::core::result::Result::Ok(true)), |condition| quote!(#condition));
     let declaration = quote! {
         #visibility const TOOL: ::rowgate_sdk::Tool = ::rowgate_sdk::Tool {
             name: #name,
             description: #description,
             needs: &[#(#needs),*],
             destructive: #destructive,
-            schema: ::rowgate_sdk::__private::schema::<#arguments>,
-            run: |json| ::rowgate_sdk::__private::run::<#arguments, _>(json, #call),
+            listed: #listed,
+            schema: ::rowgate_sdk::input_schema::<#arguments>,
+            run: |json| ::rowgate_sdk::run::<#arguments, _>(json, #call),
         };
     };
     Ok(namesake(function, &declaration))

@@ -1,10 +1,11 @@
-//! Makes cells from Rust values and from an agent's arguments.
+//! Makes cells from Rust values and from an agent's arguments, and JSON from cells.
 
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::ser::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -78,6 +79,20 @@ impl<'de> Deserialize<'de> for Cell {
             Some(b'[' | b'{') => Ok(Self::Json(raw.get().to_owned())),
             Some(b'-' | b'0'..=b'9') => Ok(Self::Number(raw.get().to_owned())),
             _ => serde_json::from_str::<Value>(raw.get()).map(Self::from).map_err(D::Error::custom),
+        }
+    }
+}
+
+/// In a tool's result, a cell keeps every digit too. `json!` would not, so put it in a struct.
+impl Serialize for Cell {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => serializer.serialize_none(),
+            Self::Boolean(value) => value.serialize(serializer),
+            Self::Text(text) => text.serialize(serializer),
+            Self::Number(json) | Self::Json(json) => {
+                serde_json::from_str::<&RawValue>(json).map_err(S::Error::custom)?.serialize(serializer)
+            }
         }
     }
 }

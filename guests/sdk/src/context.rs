@@ -8,12 +8,23 @@ use serde::de::DeserializeOwned;
 use crate::bindings::context::{self, Level};
 use crate::{Error, Result};
 
-/// How much an agent should be shown.
+/// How much an agent should be shown, and how much it may change.
 #[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Limits {
     pub max_rows: usize,
     pub max_cell_chars: usize,
     pub max_result_bytes: usize,
+    /// How long one statement may run.
+    pub timeout_ms: u32,
+    /// Absent where the policy opens no table to the caller for writing.
+    pub max_affected_rows: Option<usize>,
+}
+
+impl Limits {
+    /// How many rows to fetch for an agent that asked for `wanted`.
+    pub(crate) fn page(self, wanted: Option<u32>) -> Option<u32> {
+        wanted.map(|rows| rows.min(self.max_rows.try_into().unwrap_or(u32::MAX)))
+    }
 }
 
 pub fn limits() -> Result<Limits> {

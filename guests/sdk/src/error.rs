@@ -39,6 +39,13 @@ impl Error {
         self
     }
 
+    /// The same failure in other words.
+    #[must_use]
+    pub fn reworded(mut self, reason: impl Into<String>) -> Self {
+        self.0.reason = reason.into();
+        self
+    }
+
     /// Such as `permission-denied`.
     pub fn code(&self) -> &str {
         &self.0.code
@@ -46,6 +53,11 @@ impl Error {
 
     pub fn reason(&self) -> &str {
         &self.0.reason
+    }
+
+    /// The hint, if it has one.
+    pub fn advice(&self) -> Option<&str> {
+        self.0.hint.as_deref()
     }
 
     /// Whether Rowgate refused for safety or policy.
@@ -57,6 +69,12 @@ impl Error {
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         Self(Box::new(failure))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        *error.0
     }
 }
 

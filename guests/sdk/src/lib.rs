@@ -21,6 +21,7 @@
 //!
 //! Every call runs in a fresh instance, as a user whom the host chose.
 
+pub mod arguments;
 mod bindings;
 pub mod catalog;
 mod cell;
@@ -51,9 +52,11 @@ pub use rowgate_macros::scorer;
 ///
 /// `#[tool(needs(catalog, sql))]` names the grants that it needs, so that it is not listed where
 /// it could not work. `destructive` marks a write that may change or remove what exists.
+/// `listed_if = condition` names a `fn() -> Result<bool>` that decides whether it is listed.
 pub use rowgate_macros::tool;
+pub use schema::{any_value, input_schema};
 pub use shown::Shown;
-pub use tool::{NoArguments, Tool};
+pub use tool::{Declaration, NoArguments, Tool, Toolset, run};
 
 /// What nearly every plugin uses.
 pub mod prelude {
@@ -69,7 +72,6 @@ pub mod prelude {
 pub mod __private {
     pub use crate::bindings::generated::{self, export_plugin};
     pub use crate::bindings::generated_for_scorers::{self, export_scorer_world};
-    pub use crate::schema::schema;
     pub use crate::scoring::{Scorers, check_names, score};
-    pub use crate::tool::{Plugin, run};
+    pub use crate::tool::Plugin;
 }

@@ -1,11 +1,23 @@
-//! Reads without SQL. Needs the grant `read`.
+//! Reads and writes without SQL. Reads need the grant `read`, and writes `write`.
 //!
 //! The host looks up every name and binds every value, so both may come straight from an agent.
 
+mod changes;
+mod fields;
+mod history;
+mod mode;
+mod procedures;
+
+pub use changes::{Batch, Change, batch, create, delete, soft_delete, update};
+pub use fields::Fields;
+pub use history::{History, history};
+pub use mode::{Mode, Written};
+pub use procedures::{Call, procedure};
 use serde::de::DeserializeOwned;
 
 use crate::bindings::records::{self, Aggregate, Filter, Order, QueryPlan};
-use crate::{Cell, Error, Result, Shown};
+use crate::shown::Advice;
+use crate::{Cell, Error, Result, Shown, context};
 
 /// A read that has not run yet. Its rows come in the order asked for, then by primary key.
 #[derive(Debug, Clone)]
@@ -15,29 +27,36 @@ pub struct Select(QueryPlan);
 /// What a column must be.
 #[derive(Debug, Clone)]
 pub struct Condition {
-    op: &'static str,
+    op: String,
     values: Vec<Cell>,
+}
+
+impl Condition {
+    /// With an operator by its name, such as an agent gave it.
+    pub fn new(op: impl Into<String>, values: impl IntoIterator<Item = Cell>) -> Self {
+        Self { op: op.into(), values: values.into_iter().collect() }
+    }
 }
 
 macro_rules! comparisons {
     ($($op:ident)*) => {$(
         pub fn $op(value: impl Into<Cell>) -> Condition {
-            Condition { op: stringify!($op), values: vec![value.into()] }
+            Condition::new(stringify!($op), [value.into()])
         }
     )*};
 }
 comparisons!(eq neq gt gte lt lte ilike);
 
 pub fn one_of(values: impl IntoIterator<Item = impl Into<Cell>>) -> Condition {
-    Condition { op: "in", values: values.into_iter().map(Into::into).collect() }
+    Condition::new("in", values.into_iter().map(Into::into))
 }
 
 pub fn is_null() -> Condition {
-    Condition { op: "is_null", values: Vec::new() }
+    Condition::new("is_null", [])
 }
 
 pub fn not_null() -> Condition {
-    Condition { op: "not_null", values: Vec::new() }
+    Condition::new("not_null", [])
 }
 
 pub fn from(table: impl Into<String>) -> Select {
@@ -58,8 +77,14 @@ impl Select {
         self
     }
 
+    /// Adds the number of rows, named `count`.
+    pub fn with_count(mut self) -> Self {
+        self.0.aggregates.push(Aggregate { function: "count".to_owned(), column: None });
+        self
+    }
+
     pub fn filter(mut self, column: impl Into<String>, Condition { op, values }: Condition) -> Self {
-        self.0.filters.push(Filter { column: column.into(), op: op.to_owned(), values });
+        self.0.filters.push(Filter { column: column.into(), op, values });
         self
     }
 
@@ -97,12 +122,12 @@ impl Select {
     pub fn count(self) -> Result<u64> {
         let mut counting = from(self.0.table);
         counting.0.filters = self.0.filters;
-        counting.0.aggregates.push(Aggregate { function: "count".to_owned(), column: None });
-        counting.all()?.pop().ok_or_else(|| Error::failed("A count returned no row."))
+        counting.with_count().all()?.pop().ok_or_else(|| Error::failed("A count returned no row."))
     }
 
     /// The rows as a result for the agent, within the operator's limits.
     pub fn show(self) -> Result<Shown> {
-        records::query(&self.0)?.show()
+        let limits = context::limits()?;
+        records::query(&QueryPlan { limit: limits.page(self.0.limit), ..self.0 })?.show_with(limits, Advice::PAGE)
     }
 }

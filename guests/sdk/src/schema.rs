@@ -6,6 +6,11 @@ use schemars::{JsonSchema, Schema, json_schema};
 use serde_json::{Map, Value, json};
 
 pub fn schema<A: JsonSchema>() -> String {
+    input_schema::<A>().to_string()
+}
+
+/// The schema that `#[tool]` would give a tool that takes an `A`.
+pub fn input_schema<A: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
@@ -16,11 +21,11 @@ pub fn schema<A: JsonSchema>() -> String {
     schema.remove("title");
     schema.remove("description");
     schema.ensure_object().entry("properties").or_insert_with(|| json!({}));
-    schema.to_value().to_string()
+    schema.to_value()
 }
 
 /// Any JSON value, spelled out: some clients refuse `true` and `{}`, and an array without `items`.
-pub(crate) fn any_value() -> Schema {
+pub fn any_value() -> Schema {
     let scalars = [json!({"type": "string"}), json!({"type": "number"}), json!({"type": "boolean"})];
     let containers =
         [json!({"type": "array", "items": {"anyOf": scalars}}), json!({"type": "object"}), json!({"type": "null"})];

@@ -14,11 +14,30 @@ const FRAME_BYTES: usize = 400;
 #[derive(Debug, Serialize)]
 pub struct Shown {
     columns: Value,
-    rows: Box<RawValue>,
+    rows: Vec<Box<RawValue>>,
     row_count: usize,
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
+}
+
+impl Shown {
+    /// Stands in for rows that do not fit, where that must not be a failure.
+    pub(crate) fn nothing(hint: &str) -> Self {
+        Self { columns: json!([]), rows: Vec::new(), row_count: 0, truncated: true, hint: Some(hint.to_owned()) }
+    }
+}
+
+/// How to get what was cut, which depends on what the tool takes. Each follows a sentence.
+#[derive(Clone, Copy)]
+pub(crate) struct Advice {
+    pub more_rows: &'static str,
+    pub cut_values: &'static str,
+}
+
+impl Advice {
+    const NONE: Self = Self { more_rows: "", cut_values: "" };
+    pub const PAGE: Self = Self { more_rows: " Narrow the request, or go on with an offset.", ..Self::NONE };
 }
 
 impl RowSet {
@@ -27,7 +46,12 @@ impl RowSet {
         self.show_within(context::limits()?)
     }
 
-    fn show_within(&self, limits: Limits) -> Result<Shown> {
+    /// As [`show`](Self::show), for rows that share a result with something else.
+    pub fn show_within(&self, limits: Limits) -> Result<Shown> {
+        self.show_with(limits, Advice::NONE)
+    }
+
+    pub(crate) fn show_with(&self, limits: Limits, advice: Advice) -> Result<Shown> {
         let columns: Value =
             self.columns.iter().map(|column| json!({"name": column.name, "type": column.type_name})).collect();
         let room = limits.max_result_bytes.saturating_sub(columns.to_string().len() + FRAME_BYTES);
@@ -35,51 +59,41 @@ impl RowSet {
         // A row that is too wide by itself is shown with shorter values rather than not at all.
         let widths = std::iter::successors(Some(limits.max_cell_chars), |chars| (*chars > 32).then_some(chars / 2));
         let mut pages = widths.map(|max_chars| (max_chars, self.page(limits.max_rows, max_chars, room)));
-        let (max_chars, page) = pages.find(|(_, page)| page.rows > 0 || self.rows.is_empty()).ok_or_else(|| {
-            Error::new("limit-exceeded", "Not even one row fits in a result.").hint("Select fewer columns.")
-        })?;
+        let (max_chars, page) =
+            pages.find(|(_, page)| !page.rows.is_empty() || self.rows.is_empty()).ok_or_else(|| {
+                Error::new("limit-exceeded", "Not even one row fits in a result.").hint("Select fewer columns.")
+            })?;
 
-        let more_rows = (self.truncated || page.rows < self.rows.len()).then(|| {
-            format!("Only the first {} rows are shown. Filter, aggregate, select fewer columns, or page with ORDER BY and OFFSET.", page.rows)
-        });
-        let cut_values = page.cut.then(|| {
-            format!("Values are cut at {max_chars} characters. Read on with substr(value::text, start, length).")
-        });
+        let row_count = page.rows.len();
+        let more_rows = (self.truncated || row_count < self.rows.len())
+            .then(|| format!("Only the first {row_count} rows are shown.{}", advice.more_rows));
+        let cut_values = page.cut.then(|| format!("Values are cut at {max_chars} characters.{}", advice.cut_values));
         let hint = more_rows.into_iter().chain(cut_values).reduce(|first, second| format!("{first} {second}"));
-        Ok(Shown {
-            columns,
-            rows: RawValue::from_string(page.json)?,
-            row_count: page.rows,
-            truncated: hint.is_some(),
-            hint,
-        })
+        let rows = page.rows.into_iter().map(RawValue::from_string).collect::<Result<_, _>>()?;
+        Ok(Shown { columns, rows, row_count, truncated: hint.is_some(), hint })
     }
 
-    fn page(&self, max_rows: usize, max_chars: usize, room: usize) -> Page {
-        let mut page = Page { json: "[".to_owned(), rows: 0, cut: false };
+    fn page(&self, max_rows: usize, max_chars: usize, mut room: usize) -> Page {
+        let mut page = Page { rows: Vec::new(), cut: false };
         for row in self.rows.iter().take(max_rows) {
-            let (start, mut cut) = (page.json.len(), false);
-            page.json.push_str(if page.rows == 0 { "[" } else { ",[" });
+            let (mut json, mut cut) = ("[".to_owned(), false);
             for (at, cell) in row.iter().enumerate() {
-                page.json.push_str(if at == 0 { "" } else { "," });
-                cut |= write_cell(&mut page.json, cell, max_chars);
+                json.push_str(if at == 0 { "" } else { "," });
+                cut |= write_cell(&mut json, cell, max_chars);
             }
-            page.json.push(']');
-            if page.json.len() > room {
-                page.json.truncate(start);
-                break;
-            }
-            page.rows += 1;
+            json.push(']');
+            let Some(left) = room.checked_sub(json.len() + ",".len()) else { break };
+            room = left;
+            page.rows.push(json);
             page.cut |= cut;
         }
-        page.json.push(']');
         page
     }
 }
 
 struct Page {
-    json: String,
-    rows: usize,
+    /// Each as JSON.
+    rows: Vec<String>,
     cut: bool,
 }
 
@@ -133,7 +147,13 @@ mod tests {
     use super::*;
     use crate::Column;
 
-    const LIMITS: Limits = Limits { max_rows: 200, max_cell_chars: 2_000, max_result_bytes: 80_000 };
+    const LIMITS: Limits = Limits {
+        max_rows: 200,
+        max_cell_chars: 2_000,
+        max_result_bytes: 80_000,
+        timeout_ms: 5_000,
+        max_affected_rows: None,
+    };
 
     fn show(rows: Vec<Vec<Cell>>) -> String {
         let columns = vec![Column { name: "c".into(), type_name: "text".into() }; rows[0].len()];

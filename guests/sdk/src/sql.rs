@@ -6,7 +6,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::bindings::sql;
-use crate::{Cell, Column, Error, Result, RowSet, Shown};
+use crate::shown::Advice;
+use crate::{Cell, Column, Error, Result, RowSet, Shown, context};
+
+const ADVICE: Advice = Advice {
+    more_rows: " Filter, aggregate, select fewer columns, or page with ORDER BY and OFFSET.",
+    cut_values: " Read on with substr(value::text, start, length).",
+};
 
 /// A statement that has not run yet.
 #[derive(Debug, Clone)]
@@ -59,7 +65,7 @@ impl Query {
 
     /// The rows as a result for the agent, within the operator's limits.
     pub fn show(&self) -> Result<Shown> {
-        sql::query(&self.statement, &self.params, None)?.show()
+        sql::query(&self.statement, &self.params, None)?.show_with(context::limits()?, ADVICE)
     }
 
     /// Runs it, and returns its row count, its plan and the policies that applied.

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::bindings::{Failure, tools};
-use crate::{Error, Result};
+use crate::{Error, Result, arguments};
 
 /// What `#[tool]` makes of a function.
 pub struct Tool {
@@ -13,8 +14,10 @@ pub struct Tool {
     pub description: &'static str,
     pub needs: &'static [&'static str],
     pub destructive: bool,
+    /// Whether it is in the list.
+    pub listed: fn() -> Result<bool>,
     /// The JSON Schema of its arguments.
-    pub schema: fn() -> String,
+    pub schema: fn() -> Value,
     /// From the arguments as JSON to the result as JSON.
     pub run: fn(&str) -> Result<String>,
 }
@@ -23,14 +26,58 @@ pub struct Tool {
 #[serde(deny_unknown_fields)]
 pub struct NoArguments {}
 
+/// One tool of a [`Toolset`], as the agent sees it.
+#[derive(Debug, Clone)]
+pub struct Declaration {
+    /// 1 to 64 ASCII letters, digits, `_` and `-`.
+    pub name: String,
+    pub description: String,
+    /// See [`input_schema`](crate::input_schema).
+    pub input_schema: Value,
+    pub needs: &'static [&'static str],
+    pub destructive: bool,
+}
+
+/// Tools that are made at run time, such as one for each table.
+pub trait Toolset {
+    /// It may read the catalog, and the host asks again when that changes.
+    fn list() -> Result<Vec<Declaration>>;
+
+    /// Answers through [`run`], or with `None` where it has no such tool.
+    fn call(name: &str, arguments: &str) -> Result<Option<String>>;
+}
+
+impl Toolset for () {
+    fn list() -> Result<Vec<Declaration>> {
+        Ok(Vec::new())
+    }
+
+    fn call(_: &str, _: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+}
+
 /// Exports the named `#[tool]` functions, in this order. Use it once in a plugin.
+///
+/// A [`Toolset`] may follow a semicolon: `export_tools!(overview; PerTable)`.
 #[macro_export]
 macro_rules! export_tools {
     ($($tool:ty),+ $(,)?) => {
+        $crate::export_tools!($($tool),+; ());
+    };
+    ($($tool:ty),*; $toolset:ty) => {
         struct RowgatePlugin;
 
         impl $crate::__private::Plugin for RowgatePlugin {
-            const TOOLS: &[$crate::Tool] = &[$(<$tool>::TOOL),+];
+            const TOOLS: &[$crate::Tool] = &[$(<$tool>::TOOL),*];
+
+            fn list_more() -> $crate::Result<Vec<$crate::Declaration>> {
+                <$toolset as $crate::Toolset>::list()
+            }
+
+            fn call_more(name: &str, arguments: &str) -> $crate::Result<Option<String>> {
+                <$toolset as $crate::Toolset>::call(name, arguments)
+            }
         }
 
         // On other targets there is no host to export to, and unit tests must still link.
@@ -43,41 +90,57 @@ macro_rules! export_tools {
 
 pub trait Plugin {
     const TOOLS: &[Tool];
+
+    fn list_more() -> Result<Vec<Declaration>>;
+
+    fn call_more(name: &str, arguments: &str) -> Result<Option<String>>;
 }
 
 impl<P: Plugin> tools::Guest for P {
     fn list_tools() -> Result<Vec<tools::Tool>, Failure> {
-        let declare = |tool: &Tool| tools::Tool {
-            name: tool.name.to_owned(),
-            description: tool.description.to_owned(),
-            input_schema: (tool.schema)(),
-            needs: tool.needs.iter().map(|&grant| grant.to_owned()).collect(),
-            destructive: tool.destructive,
-        };
-        Ok(P::TOOLS.iter().map(declare).collect())
+        let mut declarations = Vec::new();
+        for tool in P::TOOLS {
+            if (tool.listed)()? {
+                declarations.push(tool.declaration());
+            }
+        }
+        Ok(declarations.into_iter().chain(P::list_more()?).map(tools::Tool::from).collect())
     }
 
     fn call_tool(name: String, arguments: String) -> Result<String, Failure> {
-        let tool = P::TOOLS.iter().find(|tool| tool.name == name);
-        let tool = tool.ok_or_else(|| Error::invalid_arguments(format!("There is no tool {name}.")));
-        tool.and_then(|tool| (tool.run)(&arguments)).map_err(|error| *error.0)
+        let unknown = || Error::invalid_arguments(format!("There is no tool {name}."));
+        Ok(match P::TOOLS.iter().find(|tool| tool.name == name) {
+            Some(tool) => (tool.run)(&arguments)?,
+            None => P::call_more(&name, &arguments)?.ok_or_else(unknown)?,
+        })
     }
 }
 
-pub fn run<A: DeserializeOwned, R: Serialize>(arguments: &str, tool: impl FnOnce(A) -> Result<R>) -> Result<String> {
-    let arguments =
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(arguments)).map_err(|error| {
-            let message = error.inner().to_string();
-            // The agent never saw this text, so a place in it would only mislead.
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-            let subject = error
-                .path()
-                .iter()
-                .next()
-                .map_or("The arguments do".to_owned(), |_| format!("`{}` does", error.path()));
-            Error::invalid_arguments(format!("{subject} not fit: {message}.")).hint("Follow the tool's input schema.")
-        })?;
-    Ok(marked_ok(serde_json::to_string(&tool(arguments)?)?))
+impl Tool {
+    fn declaration(&self) -> Declaration {
+        Declaration {
+            name: self.name.to_owned(),
+            description: self.description.to_owned(),
+            input_schema: (self.schema)(),
+            needs: self.needs,
+            destructive: self.destructive,
+        }
+    }
+}
+
+impl From<Declaration> for tools::Tool {
+    fn from(Declaration { name, description, input_schema, needs, destructive }: Declaration) -> Self {
+        let needs = needs.iter().map(|&grant| grant.to_owned()).collect();
+        Self { name, description, input_schema: input_schema.to_string(), needs, destructive }
+    }
+}
+
+/// Calls a function as `#[tool]` does: from the arguments as JSON to the result as JSON.
+pub fn run<A: DeserializeOwned + JsonSchema, R: Serialize>(
+    arguments: &str,
+    tool: impl FnOnce(A) -> Result<R>,
+) -> Result<String> {
+    Ok(marked_ok(serde_json::to_string(&tool(arguments::parse(arguments)?)?)?))
 }
 
 fn marked_ok(result: String) -> String {
@@ -91,7 +154,7 @@ fn marked_ok(result: String) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -110,7 +173,7 @@ mod tests {
 
     #[test]
     fn a_bad_argument_is_named() {
-        #[derive(Deserialize)]
+        #[derive(Deserialize, JsonSchema)]
         struct Arguments {
             limits: Vec<u32>,
         }
