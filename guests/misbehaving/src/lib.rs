@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use exports::rowgate::plugin::tools::{Guest, Tool};
-use rowgate::plugin::types::{Cell, Failure};
+use rowgate::plugin::types::{Cell, Failure, RowSet};
 use rowgate::plugin::{catalog, context, judge, records, sql};
 use serde_json::{Value, json};
 
@@ -21,6 +21,7 @@ wit_bindgen::generate!({
     generate_all,
 });
 
+mod mutations;
 mod scorer;
 
 const MIB: usize = 1 << 20;
@@ -103,6 +104,7 @@ const TOOLS: &[(&str, Misdeed)] = &[
     ("use_read", read),
     ("use_write", |_| records::mutate(&[], false).map(|_| json!({}))),
     ("declared_write", |_| records::call_procedure("anything", &[], false).map(|_| json!({}))),
+    ("send_mutations", mutations::send),
     ("use_judge", |_| judge::ask("", "", "{}").map(|answer| json!({"answer": answer}))),
     ("invalid_json", |_| Ok(Value::Null)),
 ];
@@ -162,13 +164,16 @@ fn read(arguments: &Value) -> Result<Value, Failure> {
         limit: arguments["limit"].as_u64().map(|limit| limit as u32),
         offset: arguments["offset"].as_u64().unwrap_or_default() as u32,
     };
+    Ok(json!({"ok": true, "rows": rows(records::query(&plan)?)}))
+}
+
+fn rows(set: RowSet) -> Value {
     let cell = |cell: Cell| match cell {
         Cell::Null => Value::Null,
         Cell::Boolean(value) => value.into(),
         Cell::Number(text) | Cell::Text(text) | Cell::Json(text) => text.into(),
     };
-    let rows = records::query(&plan)?.rows.into_iter().map(|row| row.into_iter().map(cell).collect::<Value>());
-    Ok(json!({"ok": true, "rows": rows.collect::<Value>()}))
+    set.rows.into_iter().map(|row| row.into_iter().map(cell).collect::<Value>()).collect()
 }
 
 fn tool(name: &str) -> Tool {
@@ -176,7 +181,7 @@ fn tool(name: &str) -> Tool {
         name: name.to_owned(),
         description: String::new(),
         input_schema: r#"{"type": "object"}"#.to_owned(),
-        needs: if name == "declared_write" { vec!["write".to_owned()] } else { Vec::new() },
+        needs: if matches!(name, "declared_write" | "send_mutations") { vec!["write".to_owned()] } else { Vec::new() },
         destructive: true,
     }
 }

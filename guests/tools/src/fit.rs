@@ -4,7 +4,7 @@ use rowgate_sdk::prelude::*;
 use serde_json::Value;
 
 /// Kept free for `ok`, `truncated` and the hint.
-const FRAME_BYTES: usize = 300;
+pub const FRAME_BYTES: usize = 300;
 
 /// Shortens the object's largest entries until it fits, and says whether it is whole.
 pub fn fit(mut result: Value, already_cut: bool, hint: &str) -> Result<Value> {

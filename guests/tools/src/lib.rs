@@ -1,8 +1,11 @@
-//! `builtin:tools`: explore a schema and run read-only SQL.
+//! `builtin:tools`: explore a schema, run read-only SQL and apply batches of changes.
 //!
 //! It has no privilege that another plugin lacks. Safety is the host's job.
 
+mod document;
+mod events;
 mod fit;
+mod mutate;
 mod schema;
 mod statements;
 
@@ -13,4 +16,6 @@ rowgate_sdk::export_tools!(
     statements::validate_sql,
     statements::run_readonly_sql,
     statements::explain_query_result,
+    document::get_db_schema,
+    mutate::mutate_db,
 );

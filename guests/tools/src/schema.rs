@@ -21,11 +21,10 @@ pub struct Listing {
 /// Start here. In SQL, write a table as its sql_name. For a number of rows, run count(*).
 #[tool(needs(catalog))]
 pub fn list_tables(Listing { schema, search }: Listing) -> Result<impl Serialize> {
-    let search = search.unwrap_or_default().to_lowercase();
+    let search = search.unwrap_or_default();
     let wanted = |table: &Table| {
-        let mentions = |text: &String| text.to_lowercase().contains(&search);
         schema.as_ref().is_none_or(|schema| schema.is_empty() || schema.eq_ignore_ascii_case(&table.schema))
-            && [&table.name, &table.sql_name].into_iter().chain(&table.comment).any(mentions)
+            && table.mentions(&search)
     };
     let mut tables = catalog::tables()?;
     tables.retain(wanted);

@@ -1,0 +1,36 @@
+//! The whole schema as one document, for an agent that writes SQL.
+
+use rowgate_sdk::catalog::Database;
+use rowgate_sdk::prelude::*;
+use schema_doc::Document;
+use schema_doc::markdown::text;
+
+/// Describes the whole database in one Markdown document: what it is for, its SQL dialect and
+/// limits, and each table with its columns, keys and allowed values. Read it before you write SQL.
+#[tool(needs(catalog))]
+pub fn get_db_schema() -> Result<String> {
+    let (database, tables) = (catalog::database()?, catalog::tables()?);
+    let writes = tables.iter().any(|table| !table.verbs.is_empty());
+    let mut guidance = vec![dialect(&database), "run_readonly_sql runs one statement, which only reads.".to_owned()];
+    guidance.extend(writes.then(|| "mutate_db changes the tables marked writable. Preview with dry_run.".to_owned()));
+    let document = Document {
+        database: &database,
+        guidance,
+        tables: tables.iter().collect(),
+        note: &|_| None,
+        procedures: Vec::new(),
+        rest: "Find one with list_tables and its `search`, and read it with describe_table.",
+    };
+    document.render()
+}
+
+fn dialect(Database { engine, version, .. }: &Database) -> String {
+    let (name, advice) = match engine.as_str() {
+        "postgres" => ("PostgreSQL", " Put a column with capitals or spaces in double quotes. Parameters are $1, $2."),
+        "sqlite" => ("SQLite", " Put a column with spaces in double quotes."),
+        "mysql" => ("MySQL", " Put a column with spaces in backticks."),
+        "sqlserver" => ("SQL Server (T-SQL)", " Put a column with spaces in square brackets, and use TOP, not LIMIT."),
+        other => (other, ""),
+    };
+    format!("The dialect is {name} {}. Write tables as they are named here.{advice}", text(version))
+}

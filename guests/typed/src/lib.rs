@@ -1,0 +1,16 @@
+//! `builtin:typed`: tools that are generated from the catalog and take no SQL.
+//!
+//! They build plans, which the host validates as it would any plugin's.
+
+mod action;
+mod describe;
+mod names;
+mod offer;
+mod overview;
+mod procedures;
+mod reads;
+mod slots;
+mod toolset;
+mod writes;
+
+rowgate_sdk::export_tools!(overview::schema_overview; toolset::Generated);
