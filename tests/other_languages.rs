@@ -86,3 +86,38 @@ fn both_sdks_keep_values_exact_and_failures_contained() {
         agent.call("state", json!({})).ok();
     }
 }
+
+#[test]
+fn both_sdks_check_preview_and_apply_writes() {
+    const ITEMS: &str = "
+        create table items (id serial primary key, name text not null, price numeric, deleted_at timestamptz);
+        insert into items (name, price) values ('one', 1), ('two', 2), ('three', 3);
+        create function raise_price(amount int) returns table (new_price int) language sql
+            as 'update public.items set price = price + amount where id = 1 returning price::int';
+        grant all on items, items_id_seq to authenticated;";
+    const POLICY: &str = "
+        plugins = [{ path = 'plugin.wasm', grants = ['catalog', 'write'] }]
+        policy.procedures = ['raise_price']
+        [connectors.app.policy.tables.items]
+        access = 'read-write'
+        verbs = ['create', 'update', 'soft-delete', 'delete']
+        soft_delete = 'deleted_at'";
+    for project in ["tests/plugins/python", "tests/plugins/js"] {
+        let database = Database::with(&[SHIM, ITEMS]);
+        let items = || database.psql("select name, price, deleted_at is null from items order by id");
+        let config = format!("[connectors.app]\nurl = {:?}{POLICY}", database.url());
+        let mut agent = built(project).file("host.toml", config).args(["--config", "host.toml"]).user(ALICE).agent();
+        let expected = json!({
+            "ok": true,
+            "faults": [null, "invalid-arguments"],
+            "names": ["new", "renamed", "two", "three"],
+            "called": [{"new_price": 6}],
+        });
+
+        assert_eq!(agent.call("write", json!({"dry_run": "true"})).ok(), expected, "{project}");
+        agent.call("write", json!({"dry_run": "null"})).fails("invalid-arguments");
+        assert_eq!(items(), "one|1|t\ntwo|2|t\nthree|3|t", "{project}");
+        assert_eq!(agent.call("write", json!({"dry_run": false})).ok(), expected, "{project}");
+        assert_eq!(items(), "renamed|6|t\ntwo|2|f\nnew|0.10000000000000000001|t", "{project}");
+    }
+}

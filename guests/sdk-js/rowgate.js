@@ -8,6 +8,7 @@ import * as sql from "rowgate:plugin/sql@0.1.0";
 /** @import { Cell, Failure, RowSet } from "rowgate:plugin/types@0.1.0" */
 /** @typedef {Record<string, any>} Row */
 /** @typedef {[column: string, op: string, ...values: unknown[]]} Filter Such as ["status", "eq", "open"]. */
+/** @typedef {records.Mutation} Change A change to one row. Nothing happens until `mutate` gets it. */
 /** @typedef {"catalog" | "sql" | "read" | "write" | "judge"} Grant */
 
 const ALL_ROWS = 2 ** 32 - 1;
@@ -26,13 +27,18 @@ export class ToolError extends Error {
   }
 }
 
+/** @param {Failure} failure @returns {ToolError} */
+function refusal(failure) {
+  return Object.assign(new ToolError(failure.reason), { failure });
+}
+
 /** @template T @param {() => T} call @returns {T} */
 function host(call) {
   try {
     return call();
   } catch (thrown) {
     const failure = /** @type {{payload?: Failure}} */ (thrown).payload;
-    throw failure ? Object.assign(new ToolError(failure.reason), { failure }) : thrown;
+    throw failure ? refusal(failure) : thrown;
   }
 }
 
@@ -44,6 +50,11 @@ export function tables() {
 /** One table, with its columns, keys, checks and indexes. Needs `catalog`. @param {string} table @returns {Row} */
 export function describe(table) {
   return JSON.parse(host(() => catalog.describe(table)));
+}
+
+/** Those that the policy lists for the caller, each with the `id` to call it by. Needs `catalog`. @returns {Row[]} */
+export function procedures() {
+  return JSON.parse(host(() => catalog.procedures()));
 }
 
 /**
@@ -90,6 +101,54 @@ export function count(table, { where = [] } = {}) {
   )[0].count;
 }
 
+/** It takes no key: the host or the database makes new ids. @param {string} table @param {Row} values @returns {Change} */
+export function create(table, values) {
+  return { table, verb: "create", key: [], values: fields(values) };
+}
+
+/** @param {string} table @param {Row} key The whole primary key. @param {Row} values @returns {Change} */
+export function update(table, key, values) {
+  return { table, verb: "update", key: fields(key), values: fields(values) };
+}
+
+/** @param {string} table @param {Row} key The whole primary key. @returns {Change} */
+export function softDelete(table, key) {
+  return { table, verb: "soft-delete", key: fields(key), values: [] };
+}
+
+/** Deletes for good. @param {string} table @param {Row} key The whole primary key. @returns {Change} */
+export function remove(table, key) {
+  return { table, verb: "delete", key: fields(key), values: [] };
+}
+
+/**
+ * Says for each change what is wrong with it, without running any. Needs `write`.
+ * @param {Change[]} changes @returns {(ToolError | null)[]}
+ */
+export function check(changes) {
+  return host(() => records.check(changes)).map((failure) => (failure ? refusal(failure) : null));
+}
+
+/**
+ * Applies all of the changes or none; with `dryRun`, rolls them back. Needs `write`.
+ * Returns for each the row as it became, or as it was before a delete, if the caller may read it.
+ * @param {Change[]} changes @param {{dryRun?: boolean}} [options] @returns {(Row | null)[]}
+ */
+export function mutate(changes, options = {}) {
+  return host(() => records.mutate(changes, isDryRun(options))).map((result) => rows(result, 0)[0] ?? null);
+}
+
+/**
+ * Calls one of `procedures()`. Needs `write` if that writes, else `read`.
+ * `truncated` says that it had more rows. That is no error, since it may have written by then.
+ * @param {string} id @param {Row} [args] @param {{dryRun?: boolean}} [options]
+ * @returns {{rows: Row[], truncated: boolean}}
+ */
+export function callProcedure(id, args = {}, options = {}) {
+  const result = host(() => records.callProcedure(id, fields(args), isDryRun(options)));
+  return { rows: rows(result, 0), truncated: result.truncated };
+}
+
 /** The plugin's `settings` in host.toml. @returns {Row} */
 export function settings() {
   return JSON.parse(context.settings());
@@ -103,6 +162,20 @@ export function log(message, level = "info") {
 /** @param {Filter} filter @returns {records.Filter} */
 function filter([column, op, ...values]) {
   return { column, op, values: values.map(cell) };
+}
+
+/** A slip such as `dry_run` must not make a real write. @param {{dryRun?: boolean}} options @returns {boolean} */
+function isDryRun(options) {
+  if (typeof options !== "object" || Object.keys(options).some((key) => key !== "dryRun")) {
+    throw new TypeError("the options of a write are { dryRun }");
+  }
+  return Boolean(options.dryRun);
+}
+
+/** As in JSON, what is undefined is left out. @param {Row} named @returns {records.Field[]} */
+function fields(named) {
+  const given = Object.entries(named).filter(([, value]) => value !== undefined);
+  return given.map(([name, value]) => ({ name, value: cell(value) }));
 }
 
 /** @param {unknown} value @returns {Cell} */
@@ -201,7 +274,9 @@ export function exportTools(named) {
     listTools: () => Object.entries(named).map(([name, found]) => declare(name, found)),
     callTool(name, args) {
       try {
-        return stringify(markedOk(named[name].run(checked(parse(args), named[name].input ?? {}))));
+        const input = named[name].input ?? {};
+        const meant = Object.entries(parse(args)).map(([key, value]) => [key, mended(value, input[key]?.schema)]);
+        return stringify(markedOk(named[name].run(checked(Object.fromEntries(meant), input))));
       } catch (thrown) {
         if (thrown instanceof ToolError) throw thrown.failure;
         log(thrown instanceof Error ? `${thrown}\n${thrown.stack}` : thrown, "error");
@@ -217,6 +292,18 @@ function declare(name, { description, needs = [], destructive = false, input = {
   const required = Object.keys(input).filter((key) => !input[key].optional);
   const inputSchema = stringify({ type: "object", properties, required, additionalProperties: false });
   return { name, description, inputSchema, needs, destructive };
+}
+
+/** Models send numbers, booleans and lists as JSON text too. @param {unknown} value @param {Row} [schema] @returns {unknown} */
+function mended(value, schema) {
+  if (Array.isArray(value)) return value.map((item) => mended(item, schema?.items));
+  if (typeof value !== "string" || !schema || schema.type === "string") return value;
+  try {
+    const meant = parse(schema.type === "boolean" ? value.toLowerCase() : value);
+    return Array.isArray(meant) ? mended(meant, schema) : (meant ?? value);
+  } catch {
+    return value;
+  }
 }
 
 /** @param {Row} args @param {Record<string, Argument<unknown>>} input @returns {Row} */

@@ -8,7 +8,7 @@ import datetime
 import inspect
 import json
 import typing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, Literal
@@ -43,14 +43,18 @@ class ToolError(Exception):
         return self.failure.code
 
 
+def _refusal(failure: _types.Failure) -> ToolError:
+    error = ToolError(failure.reason)
+    error.failure = failure
+    return error
+
+
 @contextmanager
 def _host() -> Iterator[None]:
     try:
         yield
     except Err as refusal:
-        error = ToolError(refusal.value.reason)
-        error.failure = refusal.value
-        raise error from None
+        raise _refusal(refusal.value) from None
 
 
 def tables() -> list[dict[str, Any]]:
@@ -63,6 +67,12 @@ def describe(table: str) -> dict[str, Any]:
     """One table, with its columns, keys, checks and indexes. Needs `catalog`."""
     with _host():
         return dict(json.loads(_catalog.describe(table)))
+
+
+def procedures() -> list[dict[str, Any]]:
+    """Those that the policy lists for the caller, each with the `id` to call it by. Needs `catalog`."""
+    with _host():
+        return list(json.loads(_catalog.procedures()))
 
 
 def query(statement: str, *params: object) -> list[Row]:
@@ -95,6 +105,65 @@ def count(table: str, *, where: Sequence[Filter] = ()) -> int:
         return int(_rows(_records.query(plan), 1)[0]["count"])
 
 
+@dataclasses.dataclass(frozen=True)
+class Change:
+    """A change to one row. Nothing happens until `mutate` gets it."""
+
+    verb: Literal["create", "update", "soft-delete", "delete"]
+    table: str
+    # The whole primary key, by column name.
+    key: Mapping[str, object]
+    values: Mapping[str, object]
+
+
+def create(table: str, values: Mapping[str, object]) -> Change:
+    """It takes no key: the host or the database makes new ids."""
+    return Change("create", table, {}, values)
+
+
+def update(table: str, key: Mapping[str, object], values: Mapping[str, object]) -> Change:
+    return Change("update", table, key, values)
+
+
+def soft_delete(table: str, key: Mapping[str, object]) -> Change:
+    return Change("soft-delete", table, key, {})
+
+
+def delete(table: str, key: Mapping[str, object]) -> Change:
+    return Change("delete", table, key, {})
+
+
+def check(*changes: Change) -> list[ToolError | None]:
+    """Says for each change what is wrong with it, without running any. Needs `write`."""
+    with _host():
+        return [None if failure is None else _refusal(failure) for failure in _records.check(_mutations(changes))]
+
+
+def mutate(*changes: Change, dry_run: bool = False) -> list[Row | None]:
+    """Applies all of the changes or none; with `dry_run`, rolls them back. Needs `write`.
+
+    Returns for each the row as it became, or as it was before a delete, if the caller may read it.
+    """
+    with _host():
+        return [next(iter(_rows(result, 0)), None) for result in _records.mutate(_mutations(changes), dry_run)]
+
+
+@dataclasses.dataclass
+class ProcedureResult:
+    rows: list[Row]
+    # Whether it had more rows. That is no error, since it may have written by then.
+    truncated: bool
+
+
+def call_procedure(
+    procedure_id: str, arguments: Mapping[str, object] | None = None, *, dry_run: bool = False
+) -> ProcedureResult:
+    """Calls one of `procedures()`. Needs `write` if that writes, else `read`."""
+    with _host():
+        result = _records.call_procedure(procedure_id, _fields(arguments or {}), dry_run)
+    return ProcedureResult(_rows(result, 0), result.truncated)
+
+
 def settings() -> dict[str, Any]:
     """The plugin's `settings` in host.toml."""
     return dict(json.loads(_context.settings()))
@@ -106,6 +175,14 @@ def log(message: object, level: Literal["debug", "info", "warn", "error"] = "inf
 
 def _filters(where: Sequence[Filter]) -> list[_records.Filter]:
     return [_records.Filter(column, op, [_cell(value) for value in values]) for column, op, *values in where]
+
+
+def _mutations(changes: Sequence[Change]) -> list[_records.Mutation]:
+    return [_records.Mutation(it.table, it.verb, _fields(it.key), _fields(it.values)) for it in changes]
+
+
+def _fields(named: Mapping[str, object]) -> list[_records.Field]:
+    return [_records.Field(name, _cell(value)) for name, value in named.items()]
 
 
 def _cell(value: object) -> _types.Cell:

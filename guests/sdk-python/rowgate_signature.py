@@ -1,5 +1,6 @@
 """Derives a JSON Schema from a function's parameters, and checks arguments against it."""
 
+import contextlib
 import inspect
 import json
 import types
@@ -34,6 +35,14 @@ def _fits(value: object, schema: dict[str, Any]) -> bool:
     )
 
 
+def _mended(value: object, schema: dict[str, Any]) -> object:
+    """Models send numbers, booleans, lists and dicts as JSON text too."""
+    if isinstance(value, str) and schema.get("type", "string") != "string":
+        with contextlib.suppress(ValueError):
+            value = json.loads(value.lower() if schema["type"] == "boolean" else value)
+    return [_mended(item, schema.get("items", {})) for item in value] if isinstance(value, list) else value
+
+
 class Signature:
     def __init__(self, function: Callable[..., object], skip: int = 0) -> None:
         parameters = list(inspect.signature(function).parameters.values())[skip:]
@@ -48,6 +57,10 @@ class Signature:
             "required": self.required,
             "additionalProperties": False,
         }
+
+    def mended(self, given: dict[str, object]) -> dict[str, object]:
+        """An agent's arguments as they were meant. Null stands for one that was left out."""
+        return {name: _mended(it, self.properties.get(name, {})) for name, it in given.items() if it is not None}
 
     def problems(self, given: dict[str, object]) -> str:
         """Empty where the arguments fit."""

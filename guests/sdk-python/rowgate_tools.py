@@ -16,7 +16,7 @@ importlib.import_module("plugin")
 
 def _call(name: str, arguments: dict[str, object]) -> object:
     tool = next(tool for tool in _TOOLS if tool.function.__name__ == name)
-    given = {name: value for name, value in arguments.items() if value is not None}
+    given = tool.signature.mended(arguments)
     if problems := tool.signature.problems(given):
         raise ToolError(problems, "Follow the tool's input schema.")
     result = tool.function(**given)

@@ -1,4 +1,6 @@
-import { exportTools, query, settings } from "#rowgate";
+import * as rowgate from "#rowgate";
+
+const { arg, exportTools, query, settings } = rowgate;
 
 const VALUES = `select $1::int8 as large, 0.10000000000000000001 as price, 0.5::float8 as half, $2::int as nothing,
   $3::bool as yes, $4 as text, '{"n": 9007199254740993}'::json as doc, ($5::int[])[3] as third`;
@@ -19,6 +21,27 @@ const runs = {
   },
 };
 
-export const tools = exportTools(
-  Object.fromEntries(Object.entries(runs).map(([name, run]) => [name, { description: name, run }])),
-);
+const write = {
+  description: "Makes a change of each kind in one batch, and calls a procedure.",
+  needs: ["catalog", "write"],
+  input: { dry_run: arg.boolean() },
+  run({ dry_run: dryRun }) {
+    const changes = [
+      rowgate.create("items", { name: "new", price: "0.10000000000000000001" }),
+      rowgate.update("items", { id: 1 }, { name: "renamed" }),
+      rowgate.softDelete("items", { id: 2 }),
+      rowgate.remove("items", { id: 3 }),
+    ];
+    const faults = rowgate.check([changes[0], rowgate.create("items", { nmae: "x" })]);
+    return {
+      faults: faults.map((fault) => fault?.code ?? null),
+      names: rowgate.mutate(changes, { dryRun }).map((row) => row.name),
+      called: rowgate.callProcedure(rowgate.procedures()[0].id, { amount: 5 }, { dryRun }).rows,
+    };
+  },
+};
+
+export const tools = exportTools({
+  ...Object.fromEntries(Object.entries(runs).map(([name, run]) => [name, { description: name, run }])),
+  write,
+});

@@ -42,3 +42,20 @@ def eat_memory():
     """Never frees."""
     while True:
         calls.append(bytearray(1 << 24))
+
+
+@rowgate.tool("catalog", "write")
+def write(dry_run: bool):
+    """Makes a change of each kind in one batch, and calls a procedure."""
+    changes = [
+        rowgate.create("items", {"name": "new", "price": "0.10000000000000000001"}),
+        rowgate.update("items", {"id": 1}, {"name": "renamed"}),
+        rowgate.soft_delete("items", {"id": 2}),
+        rowgate.delete("items", {"id": 3}),
+    ]
+    faults = rowgate.check(changes[0], rowgate.create("items", {"nmae": "x"}))
+    return {
+        "faults": [fault and fault.code for fault in faults],
+        "names": [row["name"] for row in rowgate.mutate(*changes, dry_run=dry_run)],
+        "called": rowgate.call_procedure(rowgate.procedures()[0]["id"], {"amount": 5}, dry_run=dry_run).rows,
+    }
