@@ -8,19 +8,20 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn data(path: &str) -> String {
+pub(crate) fn data(path: &str) -> String {
     let root = std::env::var_os("ROWGATE_DATA").map_or(repository().join("../shared/data"), PathBuf::from);
     std::fs::read_to_string(root.join(path))
         .unwrap_or_else(|error| panic!("{path} is not in ROWGATE_DATA ({error}); see docs/testing.md"))
 }
 
-static PAGILA: LazyLock<Database> =
+pub(crate) static PAGILA: LazyLock<Database> =
     LazyLock::new(|| Database::with(&[&data("pagila/pagila-schema.sql"), &data("pagila/pagila-data.sql")]));
 
-const UNCAPPED: &str = "[connectors.app.policy]\nmax_rows = 20000\nmax_result_bytes = 1000000\ntimeout_ms = 60000";
+pub(crate) const UNCAPPED: &str =
+    "[connectors.app.policy]\nmax_rows = 20000\nmax_result_bytes = 1000000\ntimeout_ms = 60000";
 
 /// Rows as `psql -At` prints them.
-fn as_psql(rows: &Value) -> String {
+pub(crate) fn as_psql(rows: &Value) -> String {
     let cell = |cell: &Value| match cell {
         Value::Null => String::new(),
         Value::Bool(value) => if *value { "t" } else { "f" }.to_owned(),
