@@ -1,15 +1,19 @@
 //! An identity under a policy: which database role it takes, and what that role can reach.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::catalog::{Catalog, DbRole, Object, Relation, RelationKind};
+use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature, ValueType};
 use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
+use crate::resolved::Visibility;
 use crate::{Claims, Code, Failure, Identity, Policy, Result};
 
 /// Reads every table and obeys row-level security: where an over-powered login steps down to.
 const READ_ALL: &str = "pg_read_all_data";
+const WRITE_ALL: &str = "pg_write_all_data";
+/// The role that a message proposes.
+const WRITER: &str = "rowgate_writer";
 
 /// What follows from being one database role.
 #[derive(Debug)]
@@ -101,6 +105,9 @@ pub struct Actor {
     pub(crate) policy: Arc<Policy>,
     pub(crate) standing: Arc<Standing>,
     claims: Arc<Claims>,
+    /// Whether its role stands in for a login that would bypass row-level security.
+    stepped_down: bool,
+    presumes_grants: bool,
 }
 
 impl Actor {
@@ -114,18 +121,28 @@ impl Actor {
                 "The operator can create it, or name the role that the RLS policies are for with --db-role.",
             )),
         };
+        let mut stepped_down = false;
         let standing = match identity.db_role.as_deref().or(identity.claims.text("role")) {
             Some(name) => standing_of(name)?,
             None if catalog.is_supabase() && identity.claims.is_empty() => standing_of("anon")?,
             None if catalog.is_supabase() => standing_of("authenticated")?,
             None => {
                 let login = standing_of(&catalog.login)?;
-                let stepped_down = login.unfit.as_ref().and_then(|_| standing_of(READ_ALL).ok());
-                stepped_down.filter(|standing| standing.unfit.is_none()).unwrap_or(login)
+                let lesser = login.unfit.as_ref().and_then(|_| standing_of(READ_ALL).ok());
+                let lesser = lesser.filter(|standing| standing.unfit.is_none());
+                stepped_down = lesser.is_some();
+                lesser.unwrap_or(login)
             }
         };
         let claims = Arc::new(identity.claims.clone().or_role(&standing.role));
-        Ok(Self { policy, standing, claims })
+        Ok(Self { policy, standing, claims, stepped_down, presumes_grants: false })
+    }
+
+    /// Describes the schema as if the database granted all that the policy opens. The database
+    /// still has the last word on whatever runs.
+    #[must_use]
+    pub fn presuming_grants(self) -> Self {
+        Self { presumes_grants: true, ..self }
     }
 
     pub fn policy(&self) -> &Arc<Policy> {
@@ -150,7 +167,7 @@ impl Actor {
     }
 
     pub fn timeout(&self) -> Duration {
-        self.policy.rules.timeout()
+        self.policy.limits().timeout()
     }
 
     /// Fails where this role would bypass row-level security, or the login cannot become it.
@@ -162,10 +179,75 @@ impl Actor {
         self.standing.rights_of.contains(role)
     }
 
-    /// Whether the database grants any of the relation's columns to this role.
+    /// Fails where the policy opens writes that this role can never make.
+    pub fn ensure_can_write(&self) -> Result<()> {
+        if !(self.stepped_down && self.policy.opens_writes()) {
+            return Ok(());
+        }
+        let (catalog, mut sql) = (&self.policy.catalog, String::new());
+        for table in catalog.relations.iter() {
+            let verbs = self.policy.table(table).verbs.iter();
+            let privileges: BTreeSet<_> = verbs.map(|verb| verb.privilege().to_lowercase()).collect();
+            if !privileges.is_empty() {
+                let privileges = Vec::from_iter(privileges).join(", ");
+                sql.push_str(&format!("\n  grant {privileges} on {} to {WRITER};", table.full_name()));
+            }
+        }
+        if let Some(history) = self.policy.history.and_then(|id| catalog.relations.get(id)) {
+            sql.push_str(&format!("\n  grant insert on {} to {WRITER};", history.full_name()));
+        }
+        let login = quote_if_needed(&catalog.login);
+        let reason = format!(
+            "The policy opens writes, but the login {login} bypasses row-level security, so it acts as {READ_ALL}, which cannot write."
+        );
+        let hint = format!(
+            "The operator can make a role that may, and name it with --db-role {WRITER}:\n  \
+             create role {WRITER} in role {READ_ALL} role {login};{sql}\n  \
+             grant usage on all sequences in schema public to {WRITER};"
+        );
+        Err(Failure::blocked(Code::PermissionDenied, reason, hint))
+    }
+
+    /// Whether the database grants this role that privilege on `column`, or else on any column.
+    pub(crate) fn is_granted(&self, privilege: &str, relation: &Relation, column: Option<&str>) -> bool {
+        let by_all = if privilege == "SELECT" { READ_ALL } else { WRITE_ALL };
+        let covers = |granted: Option<&str>| granted.is_none() || column.is_none() || granted == column;
+        let mut grants = relation.privileges.iter().filter(|grant| grant.privilege == privilege);
+        self.presumes_grants
+            || self.has_rights_of(by_all)
+            || grants.any(|grant| covers(grant.column.as_deref()) && self.has_rights_of(&grant.role))
+    }
+
+    pub(crate) fn may_run(&self, signature: &Signature) -> bool {
+        self.presumes_grants || signature.callers.iter().any(|role| self.has_rights_of(role))
+    }
+
     pub(crate) fn may_select(&self, relation: &Relation) -> bool {
-        self.has_rights_of(READ_ALL)
-            || relation.privileges.iter().any(|grant| grant.privilege == "SELECT" && self.has_rights_of(&grant.role))
+        self.is_granted("SELECT", relation, None)
+    }
+
+    /// The columns that neither the policy masks nor the database's grants leave out. Where the
+    /// table has no grant at all, none is left out, so that the database says so.
+    pub(crate) fn readable_columns<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Attribute> {
+        let ungranted = !self.may_select(relation);
+        let readable = |column: &&Attribute| ungranted || self.is_granted("SELECT", relation, Some(&column.name));
+        self.policy.visible_columns(relation).filter(readable).collect()
+    }
+
+    /// The column that marks the deleted rows of `table`.
+    pub(crate) fn marker<'a>(&self, table: &'a Relation) -> Option<&'a Attribute> {
+        table.column(self.policy.table(table).soft_delete.as_ref()?)
+    }
+
+    /// The condition that keeps the rows of `table` that exist for this caller, if not all do.
+    pub fn row_filter(&self, table: &Relation) -> Option<String> {
+        let marker = self.marker(table)?;
+        let column = quote(&marker.name);
+        Some(match marker.value_type {
+            ValueType::Boolean => format!("{column} is not true"),
+            ValueType::Date | ValueType::Timestamp { .. } => format!("{column} is null"),
+            _ => format!("coalesce({column}, 0) = 0"),
+        })
     }
 
     pub(crate) fn sees(&self, relation: &Relation) -> bool {
@@ -191,7 +273,7 @@ impl Actor {
         let readings = Name::readings(&excerpt(text, 300));
         for name in &readings {
             let found: Vec<_> = match relations.resolve(name, self.search_path()) {
-                Some(relation) if self.policy.hides(relation) => return Err(hidden(relation, name)),
+                Some(relation) if self.policy.hides(relation) => return Err(self.hidden(relation, name)),
                 Some(relation) => vec![relation],
                 None if name.schema.is_none() => relations.named(&name.name).collect(),
                 None => Vec::new(),
@@ -219,21 +301,26 @@ impl Actor {
             None => "list_tables shows the tables that exist.".to_owned(),
         }
     }
+
+    /// The refusal for a hidden relation, which repeats only the name that was `typed`.
+    pub(crate) fn hidden(&self, relation: &Relation, typed: &Name) -> Failure {
+        let (code, why) = match self.policy.table(relation).visibility {
+            _ if relation.system => {
+                return Failure::blocked(
+                    Code::TableDenied,
+                    format!("{typed} is a system catalog, which shows facts from outside this user's rows."),
+                    "Use list_tables, describe_table or get_policies. The operator can open it with an entry under `policy.tables`.",
+                );
+            }
+            Visibility::Revealing(code) => (code, "uses something that the operator's policy hides"),
+            _ => (Code::TableDenied, "is not available under the operator's policy"),
+        };
+        Failure::blocked(code, format!("{typed} {why}."), "list_tables shows the tables that are available.")
+    }
 }
 
-/// The refusal for a hidden relation, which repeats only the name that was `typed`.
-pub(crate) fn hidden(relation: &Relation, typed: &Name) -> Failure {
-    if relation.system {
-        Failure::blocked(
-            Code::TableDenied,
-            format!("{typed} is a system catalog, which shows facts from outside this user's rows."),
-            "Use list_tables, describe_table or get_policies. The operator can open it with an entry under `policy.tables`.",
-        )
-    } else {
-        Failure::blocked(
-            Code::TableDenied,
-            format!("{typed} is not available under the operator's policy."),
-            "list_tables shows the tables that are.",
-        )
-    }
+/// The refusal for a masked column, which repeats only its name.
+pub(crate) fn masked(column: &str) -> Failure {
+    let reason = format!("The column {} is not available under the operator's policy.", quote_if_needed(column));
+    Failure::blocked(Code::ColumnDenied, reason, "Do without it. The schema tools show the columns that are.")
 }

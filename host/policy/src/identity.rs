@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -112,8 +113,8 @@ impl Identity {
 }
 
 /// Rowgate's own role for a caller, as opposed to the database's.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub enum Role {
     /// Never writes.
     Reader,
@@ -121,11 +122,24 @@ pub enum Role {
     #[default]
     Writer,
     Admin,
+    /// One that the policy defines, which narrows `Writer`.
+    Named(Arc<str>),
+}
+
+impl Role {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Reader => "reader",
+            Self::Writer => "writer",
+            Self::Admin => "admin",
+            Self::Named(name) => name,
+        }
+    }
 }
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
+        f.write_str(self.name())
     }
 }
 
@@ -133,11 +147,24 @@ impl FromStr for Role {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "reader" => Ok(Self::Reader),
-            "writer" => Ok(Self::Writer),
-            "admin" => Ok(Self::Admin),
-            _ => Err("Rowgate's roles are reader, writer and admin; for a database role, use --db-role"),
-        }
+        let is_name = (1..=64).contains(&text.len())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        let own = [Self::Reader, Self::Writer, Self::Admin].into_iter().find(|role| role.name() == text);
+        own.or_else(|| is_name.then(|| Self::Named(text.into())))
+            .ok_or("a role's name is 1 to 64 ASCII letters, digits, _ and -")
+    }
+}
+
+impl TryFrom<String> for Role {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Role> for String {
+    fn from(role: Role) -> Self {
+        role.name().to_owned()
     }
 }

@@ -1,11 +1,12 @@
 //! Decides what an agent may do. Pure: no I/O, no clock.
 //!
-//! The operator's [`Rules`] and a database's [`Catalog`] resolve into a [`Policy`]. A policy and
-//! an [`Identity`] give an [`Actor`], which describes the schema as that caller sees it and turns
-//! statements into [`Approved`] values. Nothing else can make one, and drivers take a caller's SQL
-//! in no other form.
+//! The operator's [`Rules`] and a database's [`Catalog`] resolve into a [`Policy`] for each role. A
+//! policy and an [`Identity`] give an [`Actor`], which describes the schema as that caller sees it,
+//! and turns statements and plans into [`Approved`] values and their kin in [`plan`]. Nothing else
+//! can make one, and drivers take a caller's requests in no other form.
 
 mod actor;
+mod approved;
 pub mod catalog;
 mod documents;
 mod failure;
@@ -19,11 +20,12 @@ mod rules;
 mod value;
 
 pub use actor::Actor;
+pub use approved::Approved;
 pub use catalog::Catalog;
 pub use failure::{Code, Failure, Result};
-pub use gate::{Approved, MAX_DEPTH, MAX_STATEMENT_BYTES, redact, split_script};
+pub use gate::{MAX_DEPTH, MAX_STATEMENT_BYTES, redact, split_script};
 pub use grant::{Grant, Grants};
 pub use identity::{Account, Claims, Identity, Role, User};
-pub use resolved::Policy;
-pub use rules::{Access, Limits, Rules, TableRules};
+pub use resolved::{Policies, Policy};
+pub use rules::{Access, Limits, Lines, Rules, TableRules, Verb};
 pub use value::{Cell, Column, RowSet};

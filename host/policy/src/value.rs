@@ -1,6 +1,7 @@
 //! Values on their way to and from a database.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// One value, never rounded.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,27 @@ impl Cell {
             Self::Number(text) | Self::Text(text) | Self::Json(text) => Some(text),
         }
     }
+
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Null => Value::Null,
+            Self::Boolean(value) => Value::Bool(*value),
+            Self::Text(text) => text.as_str().into(),
+            Self::Number(json) | Self::Json(json) => serde_json::from_str(json).unwrap_or_else(|_| json.as_str().into()),
+        }
+    }
+}
+
+impl From<Value> for Cell {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(value) => Self::Boolean(value),
+            Value::Number(number) => Self::Number(number.to_string()),
+            Value::String(text) => Self::Text(text),
+            Value::Array(_) | Value::Object(_) => Self::Json(value.to_string()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +54,7 @@ pub struct Column {
     pub type_name: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RowSet {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,

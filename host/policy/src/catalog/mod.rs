@@ -4,15 +4,17 @@ mod relation;
 mod role;
 mod routine;
 mod types;
+mod value_type;
 
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
-pub use relation::{Attribute, Clause, ForeignKey, Privilege, Relation, RelationKind, RowPolicy};
+pub use relation::{Attribute, Clause, ForeignKey, Privilege, Read, Relation, RelationKind, RowPolicy};
 pub use role::{DbRole, Schema};
-pub use routine::{Body, Operator, Origin, Routine};
+pub use routine::{Body, Operator, Origin, Parameter, Passing, Routine, Signature};
 pub use types::{Cast, Type, TypeKind};
+pub use value_type::ValueType;
 
 use crate::name::Name;
 
@@ -184,5 +186,11 @@ impl Catalog {
     /// The type that holds the values of `id`: itself, unless it is a domain.
     pub fn base_type(&self, id: Id) -> Option<&Type> {
         std::iter::successors(self.types.get(id), |ty| self.types.get(ty.base?)).last()
+    }
+
+    /// The relation whose rows are the values, or the elements, of a type.
+    pub(crate) fn rows_in(&self, type_id: Id) -> Option<&Relation> {
+        let ty = self.base_type(type_id)?;
+        self.relations.get(ty.element.and_then(|element| self.base_type(element)).unwrap_or(ty).relation?)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Id;
+use super::{Id, ValueType};
 use crate::gate::Definition;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +43,9 @@ pub struct Relation {
     pub comment: Option<String>,
     /// For a view or a materialized view: its query, with every name qualified.
     pub definition: Option<Definition>,
+    /// What that query reads.
+    #[serde(default)]
+    pub reads: Vec<Read>,
     #[serde(default)]
     pub parents: Vec<Id>,
     #[serde(default)]
@@ -63,6 +66,30 @@ pub struct Relation {
     pub privileges: Vec<Privilege>,
 }
 
+impl Relation {
+    pub fn column(&self, name: &str) -> Option<&Attribute> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// Whether it holds rows of its own.
+    pub fn is_table(&self) -> bool {
+        matches!(self.kind, RelationKind::Table | RelationKind::PartitionedTable | RelationKind::ForeignTable)
+    }
+
+    /// Whether its query may read columns that `reads` does not list.
+    pub(crate) fn reads_whole_rows(&self) -> bool {
+        self.definition.as_ref().is_none_or(Definition::has_whole_row)
+    }
+}
+
+/// A relation in a view's query, and the columns of it that the query names.
+#[derive(Debug, Deserialize)]
+pub struct Read {
+    pub relation: Id,
+    #[serde(default)]
+    pub columns: Vec<String>,
+}
+
 /// A column of a relation.
 #[derive(Debug, Deserialize)]
 pub struct Attribute {
@@ -75,6 +102,24 @@ pub struct Attribute {
     /// How the database computes the value, if it does.
     pub generated: Option<String>,
     pub comment: Option<String>,
+    /// The engine's encoding of the length or precision in `declared_type`.
+    pub type_modifier: Option<i32>,
+    /// The driver works out the rest.
+    #[serde(skip)]
+    pub value_type: ValueType,
+    /// The list in a check of the form `column IN (…)`.
+    #[serde(skip)]
+    pub listed_values: Vec<String>,
+    /// Whether the engine can order and group by it as it is.
+    #[serde(skip)]
+    pub sortable: bool,
+}
+
+impl Attribute {
+    /// Empty where it may hold any value of its type.
+    pub(crate) fn allowed_values(&self) -> &[String] {
+        if self.listed_values.is_empty() { self.value_type.labels() } else { &self.listed_values }
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,8 +1,8 @@
-//! Functions, aggregates and operators.
+//! Functions, procedures, aggregates and operators.
 
 use serde::Deserialize;
 
-use super::Id;
+use super::{Id, ValueType};
 use crate::gate::Definition;
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -60,6 +60,50 @@ pub struct Routine {
     pub settings: Vec<String>,
     #[serde(default)]
     pub body: Body,
+    /// Absent where a call needs SQL around it: a built-in, an aggregate, a trigger, or one whose
+    /// types depend on the call.
+    pub signature: Option<Signature>,
+}
+
+/// How to call a routine by itself.
+#[derive(Debug, Deserialize)]
+pub struct Signature {
+    /// Whether it is run by `CALL` rather than selected from.
+    pub is_procedure: bool,
+    /// Whether it may change something.
+    pub volatile: bool,
+    pub comment: Option<String>,
+    pub result: Id,
+    #[serde(default)]
+    pub parameters: Vec<Parameter>,
+    /// The roles that may run it; `public` stands for all.
+    #[serde(default)]
+    pub callers: Vec<String>,
+}
+
+impl Signature {
+    pub fn inputs(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters.iter().filter(|parameter| parameter.passing != Passing::Out)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Parameter {
+    pub name: Option<String>,
+    pub type_id: Id,
+    pub declared_type: String,
+    pub passing: Passing,
+    #[serde(skip)]
+    pub value_type: ValueType,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Passing {
+    In,
+    InOut,
+    Out,
+    Variadic,
 }
 
 impl Routine {

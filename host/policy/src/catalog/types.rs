@@ -22,6 +22,8 @@ pub struct Type {
     pub kind: TypeKind,
     /// For a domain: the type beneath it.
     pub base: Option<Id>,
+    /// For a domain: the length or precision that it gives to that type.
+    pub modifier: Option<i32>,
     /// For an array: the type of its elements.
     pub element: Option<Id>,
     /// For the row type of a table or a view: that relation.

@@ -14,18 +14,18 @@ impl Actor {
         let mut tables = names.iter().map(|name| self.table(name)).collect::<Result<Vec<_>>>()?;
         // The policies that shape a view are those of the tables beneath it.
         let views =
-            tables.iter().filter(|table| table.definition.is_some()).filter_map(|view| self.read_whole(view).ok());
-        let beneath: Vec<_> = views.flat_map(|read| read.tables().map(|table| table.id).collect::<Vec<_>>()).collect();
+            tables.iter().filter(|table| table.definition.is_some()).filter_map(|view| self.judge_whole(view).ok());
+        let beneath: Vec<_> = views.flatten().collect();
         tables.extend(
             beneath.into_iter().filter_map(|id| self.policy.catalog.relations.get(id)).filter(|table| self.sees(table)),
         );
         tables.retain(|table| seen.insert(table.id));
         let functions = self.functions_behind(&tables).into_iter().map(|routine| {
             compact(json!({
-                "name": self.policy.shown(&routine.full_name().to_string()),
-                "arguments": self.policy.shown(&routine.arguments),
+                "name": self.policy.shown(&routine.full_name().to_string(), None),
+                "arguments": self.policy.shown(&routine.arguments, None),
                 "security_definer": routine.security_definer,
-                "body": self.screened(routine.source()),
+                "body": routine.source().map(|body| self.policy.shown(body, None)),
             }))
         });
         Ok(json!({
@@ -36,7 +36,8 @@ impl Actor {
 
     fn access(&self, table: &Relation) -> Value {
         let mut grants = BTreeMap::<_, Vec<_>>::new();
-        for grant in &table.privileges {
+        let is_masked = |column: &String| self.policy.table(table).masks(column);
+        for grant in table.privileges.iter().filter(|grant| !grant.column.as_ref().is_some_and(is_masked)) {
             let columns = grant.column.as_ref().map(|column| format!(" ({column})")).unwrap_or_default();
             grants.entry(&grant.role).or_default().push(format!("{}{columns}", grant.privilege));
         }
@@ -55,13 +56,13 @@ impl Actor {
 
     pub(super) fn row_policy(&self, table: &Relation, policy: &RowPolicy) -> Value {
         compact(json!({
-            "name": self.policy.shown(&policy.name),
+            "name": self.screened(table, Some(&policy.name)),
             "command": policy.command,
             "permissive": policy.permissive,
             "roles": policy.roles,
             "applies": self.applies(table, policy),
-            "using": self.screened(policy.using.as_deref()),
-            "with_check": self.screened(policy.with_check.as_deref()),
+            "using": self.screened(table, policy.using.as_deref()),
+            "with_check": self.screened(table, policy.with_check.as_deref()),
         }))
     }
 

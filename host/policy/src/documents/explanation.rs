@@ -44,17 +44,17 @@ impl Approved {
 
 impl Actor {
     fn plan_node(&self, node: &Value) -> Value {
-        let mut kept = Map::new();
+        let (mut kept, relation) = (Map::new(), node["Relation Name"].as_str());
         for (theirs, ours) in KEPT {
             let text = match &node[theirs] {
                 Value::String(text) => text.clone(),
                 Value::Array(keys) => keys.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "),
                 _ => continue,
             };
-            kept.insert((*ours).to_owned(), self.policy.shown(&text).into());
+            kept.insert((*ours).to_owned(), self.policy.shown(&text, relation).into());
         }
         // A policy may read a hidden table, whose columns and indexes its node would name.
-        if node["Relation Name"].as_str().is_some_and(|name| self.policy.mentions_secret(name)) {
+        if relation.is_some_and(|name| self.policy.mentions_secret(name, None)) {
             kept.retain(|key, _| key == "node" || key == "relation");
         } else if let Some(inputs) = node["Plans"].as_array() {
             kept.insert("inputs".to_owned(), inputs.iter().map(|input| self.plan_node(input)).collect());

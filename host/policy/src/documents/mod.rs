@@ -4,6 +4,7 @@
 
 mod access;
 mod explanation;
+mod procedures;
 mod tables;
 
 use serde_json::Value;

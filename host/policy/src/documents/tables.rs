@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::compact;
-use crate::catalog::{Attribute, Clause, ForeignKey, Object, Relation, RelationKind};
-use crate::name::quote_if_needed;
-use crate::{Actor, Approved, Result};
+use crate::catalog::{Attribute, Clause, ForeignKey, Relation, RelationKind};
+use crate::resolved::NewValue;
+use crate::{Actor, Result, Verb};
 
 impl Actor {
     pub fn describe_database(&self, overview: Option<&str>) -> Value {
@@ -23,34 +23,36 @@ impl Actor {
 
     pub fn describe_table(&self, name: &str) -> Result<Value> {
         let table = self.table(name)?;
+        let policy = self.policy.table(table);
         let clauses = |clauses: &[Clause]| -> Value {
-            let shown = clauses.iter().filter(|clause| !self.policy.mentions_secret(&clause.name));
-            shown
-                .map(|clause| json!({"name": clause.name, "definition": self.policy.shown(&clause.definition)}))
-                .collect()
+            let shown = clauses.iter().filter(|clause| !self.has_secret(table, &format!("{} {}", clause.name, clause.definition)));
+            shown.map(|clause| json!({"name": clause.name, "definition": clause.definition})).collect()
         };
-        let refusal = self.read_whole(table).err();
+        let unique = table.unique.iter().filter(|columns| !columns.iter().any(|column| policy.masks(column)));
         let mut description = self.summary(table);
-        description["columns"] = table.columns.iter().map(|column| self.column(table, column)).collect();
-        description["primary_key"] = json!(table.primary_key);
-        description["unique"] = json!(table.unique);
-        description["foreign_keys"] = table.foreign_keys.iter().filter_map(|key| self.foreign_key(key)).collect();
+        description["columns"] = self.policy.visible_columns(table).map(|column| self.column(table, column)).collect();
+        description["primary_key"] = json!(policy.key(table).unwrap_or_default());
+        description["unique"] = unique.map(|columns| json!(columns)).collect();
+        description["foreign_keys"] = table.foreign_keys.iter().filter_map(|key| self.foreign_key(table, key)).collect();
         description["checks"] = clauses(&table.checks);
         description["indexes"] = clauses(&table.indexes);
-        description["partition_key"] = json!(table.partition_key);
-        description["definition"] = json!(self.screened(table.definition.as_ref().map(|view| view.text().trim())));
-        description["refused"] = json!(refusal.map(|failure| failure.reason));
+        description["partition_key"] = json!(self.screened(table, table.partition_key.as_deref()));
+        description["definition"] = json!(self.screened(table, table.definition.as_ref().map(|view| view.text().trim())));
+        description["refused"] = json!(self.judge_whole(table).err().map(|failure| failure.reason));
+        description["soft_delete"] = json!(policy.soft_delete.as_ref().map(|column| self.screened(table, Some(column))));
         Ok(compact(description))
     }
 
-    /// The gate's verdict on reading all of a relation.
-    pub(super) fn read_whole(&self, table: &Relation) -> Result<Approved> {
-        self.approve_unbound(&format!("table {}", table.full_name()))
-    }
-
     fn summary(&self, table: &Relation) -> Value {
+        let policy = self.policy.table(table);
         let descendants = self.policy.catalog.descendants(table).len();
         let stands_alone = table.definition.is_none() && table.parents.is_empty() && descendants == 0;
+        let passes = stands_alone || self.judge_whole(table).is_ok();
+        // Finding a row by its key reads it.
+        let is_granted = |verb: &&Verb| {
+            self.is_granted(verb.privilege(), table, None) && (**verb == Verb::Create || self.may_select(table))
+        };
+        let verbs: Vec<_> = policy.verbs.iter().filter(|_| passes).filter(is_granted).collect();
         let partitioned = table.kind == RelationKind::PartitionedTable;
         compact(json!({
             "schema": table.schema,
@@ -58,88 +60,56 @@ impl Actor {
             "sql_name": self.name_for(table).to_string(),
             "kind": table.kind,
             "rls": table.rls,
-            "readable": self.may_select(table) && (stands_alone || self.read_whole(table).is_ok()),
+            "readable": passes && self.may_select(table),
+            "verbs": (!verbs.is_empty()).then_some(verbs),
             "partitions": partitioned.then_some(descendants),
-            "comment": self.screened(table.comment.as_deref()),
+            "comment": policy.description.as_deref().or(self.screened(table, table.comment.as_deref())),
         }))
     }
 
     fn column(&self, table: &Relation, column: &Attribute) -> Value {
+        let policy = self.policy.table(table);
+        let may = |verb: Verb| {
+            policy.verbs.contains(&verb)
+                && self.is_granted(verb.privilege(), table, Some(&column.name))
+                && self.ensure_settable(table, column, verb).is_ok()
+        };
+        let is_required = NewValue::of(table, column) == NewValue::Required;
+        let described = policy.column_descriptions.get(&column.name).map(String::as_str);
         compact(json!({
             "name": column.name,
-            "type": self.policy.shown(&column.declared_type),
+            "type": self.policy.shown(&column.declared_type, None),
+            "kind": column.value_type.kind(),
             "nullable": column.nullable,
-            "default": self.screened(column.default.as_deref()),
-            "generated": self.screened(column.generated.as_deref()),
-            "values": self.allowed_values(table, column),
-            "comment": self.screened(column.comment.as_deref()),
+            "default": self.screened(table, column.default.as_deref()),
+            "generated": self.screened(table, column.generated.as_deref()),
+            "values": Some(column.allowed_values()).filter(|values| !values.is_empty()),
+            "comment": described.or(self.screened(table, column.comment.as_deref())),
+            "on_create": may(Verb::Create).then_some(if is_required { "required" } else { "optional" }),
+            "on_update": may(Verb::Update).then_some(true),
         }))
     }
 
-    /// The labels of an enum, or the list in a check of the form `column IN (…)`.
-    fn allowed_values(&self, table: &Relation, column: &Attribute) -> Option<Vec<String>> {
-        let catalog = &self.policy.catalog;
-        let ty = catalog.base_type(column.type_id)?;
-        let labels = &ty.element.and_then(|id| catalog.base_type(id)).unwrap_or(ty).labels;
-        if !labels.is_empty() {
-            return Some(labels.clone());
-        }
-        table.checks.iter().find_map(|check| listed_values(&check.definition, &quote_if_needed(&column.name)))
-    }
-
-    fn foreign_key(&self, key: &ForeignKey) -> Option<Value> {
+    fn foreign_key(&self, table: &Relation, key: &ForeignKey) -> Option<Value> {
         let target = self.policy.catalog.relations.get(key.references).filter(|target| self.sees(target))?;
-        Some(json!({
-            "name": key.name,
-            "columns": key.columns,
-            "references": self.name_for(target).to_string(),
-            "referenced_columns": key.referenced_columns,
-            "on_delete": key.on_delete,
-        }))
+        let masks = |table, columns: &[String]| columns.iter().any(|column| self.policy.table(table).masks(column));
+        (!masks(table, &key.columns) && !masks(target, &key.referenced_columns)).then(|| {
+            json!({
+                "name": self.screened(table, Some(&key.name)),
+                "columns": key.columns,
+                "references": self.name_for(target).to_string(),
+                "referenced_columns": key.referenced_columns,
+                "on_delete": key.on_delete,
+            })
+        })
     }
 
-    pub(super) fn screened<'a>(&self, text: Option<&'a str>) -> Option<&'a str> {
-        text.map(|text| self.policy.shown(text))
+    fn has_secret(&self, table: &Relation, text: &str) -> bool {
+        self.policy.mentions_secret(text, Some(&table.name))
     }
-}
 
-/// Reads `CHECK (column = ANY (ARRAY['a'::text, …]))`, as the server prints `column IN ('a', …)`.
-fn listed_values(check: &str, column: &str) -> Option<Vec<String>> {
-    let (mut values, mut skeleton) = (Vec::<String>::new(), String::new());
-    let mut escaped_quote = false;
-    for (at, piece) in check.split('\'').enumerate() {
-        match values.last_mut() {
-            Some(value) if at % 2 == 1 && escaped_quote => value.extend(["'", piece]),
-            _ if at % 2 == 1 => values.push(piece.to_owned()),
-            _ => skeleton.push_str(piece),
-        }
-        escaped_quote = piece.is_empty() && at % 2 == 0;
-    }
-    let skeleton =
-        ["::character varying", "::text[]", "::text", "(", ")"].iter().fold(skeleton, |s, noise| s.replace(noise, ""));
-    let commas = ", ".repeat(values.len().checked_sub(1)?);
-    (skeleton == format!("CHECK {column} = ANY ARRAY[{commas}]")).then_some(values)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::listed_values;
-
-    #[test]
-    fn only_a_plain_list_gives_allowed_values() {
-        for (check, values) in [
-            ("CHECK (s = ANY (ARRAY['a'::text, 'it''s'::text, ''::text]))", Some(vec!["a", "it's", ""])),
-            (
-                "CHECK (s::text = ANY (ARRAY['a'::character varying, 'b'::character varying]::text[]))",
-                Some(vec!["a", "b"]),
-            ),
-            ("CHECK (t = ANY (ARRAY['a'::text, 'b'::text]))", None),
-            ("CHECK ((s = ANY (ARRAY['a'::text, 'b'::text])) OR n > 1)", None),
-            ("CHECK (s = ANY (ARRAY['a'::text, t]))", None),
-            ("CHECK (s > 0)", None),
-        ] {
-            let expected = values.map(|values| values.into_iter().map(str::to_owned).collect());
-            assert_eq!(listed_values(check, "s"), expected, "{check}");
-        }
+    /// A text that belongs to `table`, unless it mentions a hidden or masked name.
+    pub(super) fn screened<'a>(&self, table: &Relation, text: Option<&'a str>) -> Option<&'a str> {
+        text.map(|text| self.policy.shown(text, Some(&table.name)))
     }
 }

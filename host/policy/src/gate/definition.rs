@@ -6,6 +6,7 @@ use pg_query::ParserOptions;
 use pg_query::protobuf::Token as Kind;
 use serde::Deserialize;
 
+use super::tokens::Token;
 use super::uses::Uses;
 use super::{plpgsql, syntax};
 use crate::{Code, Failure, Result};
@@ -27,6 +28,12 @@ impl From<String> for Definition {
 impl Definition {
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Whether a query as the server prints it has `t.*`, which is how it spells a whole row.
+    pub(crate) fn has_whole_row(&self) -> bool {
+        let is_whole_row = |pair: &[Token]| matches!(pair, [dot, star] if (dot.kind, star.kind) == (Kind::Ascii46, Kind::Ascii42));
+        syntax::scan(&self.text).map_or(true, |tokens| tokens.windows(2).any(is_whole_row))
     }
 
     pub(super) fn as_queries(&self) -> Result<&Uses> {

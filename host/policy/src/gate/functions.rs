@@ -19,7 +19,7 @@ impl<'a> Review<'a> {
         let mut known = call.arity.is_none_or(|arity| arity > 1 && call.name == Name::bare("unnest"));
         for routine in overloads.iter().filter(|routine| call.arity.is_none_or(|arity| routine.accepts(arity))) {
             known = true;
-            if !(place.stored && reads_open_setting(routine, call)) {
+            if !(place.is_stored() && reads_open_setting(routine, call)) {
                 self.routine(routine, place)?;
             }
         }
@@ -86,7 +86,7 @@ impl<'a> Review<'a> {
         // The operator vouches for it as the caller runs it, not for a copy that its owner made.
         if passes || (self.policy.lists(routine) && place.reader != Reader::Snapshot) {
             self.types.note_call(routine);
-            return Ok(());
+            return routine.types.iter().try_for_each(|id| self.ensure_unmasked(*id));
         }
         if !self.first(Visit::Routine(routine.id), place) {
             return Ok(());
@@ -133,7 +133,7 @@ impl<'a> Review<'a> {
         if let Some(defaults) = &routine.defaults {
             self.uses(defaults.as_expressions()?, &[], &inside)?;
         }
-        routine.types.iter().try_for_each(|id| self.value_of(*id, true, &inside))?;
+        routine.types.iter().try_for_each(|id| self.ensure_unmasked(*id).and_then(|()| self.value_of(*id, true, &inside)))?;
         if let Some(path) = own_path(self.actor, routine) {
             inside.session_path = path;
         }

@@ -3,15 +3,20 @@
 //! A read-only transaction is not enough, since a plain `SELECT` can call `set_config` and become
 //! someone else. So a statement is parsed with Postgres's own grammar ([`statement`]), every name
 //! in it is collected ([`walk`]), and each is followed through the catalog ([`review`]). Every
-//! step is an allowlist: what the gate does not know, it refuses.
+//! step is an allowlist: what the gate does not know, it refuses. What passes is then kept from masked
+//! columns and filtered rows ([`rewrite`]).
 
 mod allowlist;
 mod definition;
 mod depth;
 mod functions;
+mod mention;
 mod plpgsql;
 mod relations;
 mod review;
+mod rewrite;
+mod select;
+mod splice;
 mod statement;
 mod stretch;
 mod syntax;
@@ -22,54 +27,18 @@ mod walk;
 
 pub use definition::Definition;
 pub use depth::MAX_DEPTH;
+pub(crate) use splice::Positions;
 pub use statement::MAX_STATEMENT_BYTES;
 pub use syntax::split_script;
 pub(crate) use tokens::is_reserved;
 pub use tokens::redact;
 
-use crate::catalog::{Object, Relation, Routine};
-use crate::{Actor, Cell, Code, Failure, Result};
+use crate::approved::Author;
+use crate::catalog::{Id, Object, Relation, Routine};
+use crate::{Actor, Approved, Cell, Code, Failure, Result};
 use review::Review;
+use rewrite::Rewritten;
 use statement::Statement;
-
-/// A statement that passed the gate, tied to the actor whom it was judged for.
-#[derive(Debug)]
-pub struct Approved {
-    actor: Actor,
-    sql: String,
-    skipped_chars: u32,
-    params: Vec<Cell>,
-    tables: Vec<crate::catalog::Id>,
-}
-
-impl Approved {
-    pub fn actor(&self) -> &Actor {
-        &self.actor
-    }
-
-    /// The statement from its first token to its last: no semicolon, no comment around it.
-    pub fn sql(&self) -> &str {
-        &self.sql
-    }
-
-    /// How many characters the caller wrote before [`Self::sql`].
-    pub fn skipped_chars(&self) -> u32 {
-        self.skipped_chars
-    }
-
-    pub fn params(&self) -> &[Cell] {
-        &self.params
-    }
-
-    /// The tables that it reads, through whatever views and functions.
-    pub fn tables(&self) -> impl Iterator<Item = &Relation> {
-        self.tables.iter().filter_map(|id| self.actor.policy.catalog.relations.get(*id))
-    }
-
-    pub fn table_names(&self) -> Vec<String> {
-        self.tables().map(|table| table.full_name().to_string()).collect()
-    }
-}
 
 impl Actor {
     /// Judges a statement that is to run with `params`.
@@ -86,17 +55,25 @@ impl Actor {
 
     /// Judges a statement whose parameters are not known yet. Each is bound to NULL.
     pub fn approve_unbound(&self, sql: &str) -> Result<Approved> {
+        self.judge(sql, |statement, tables| {
+            let unchanged = || Rewritten { sql: statement.text().to_owned(), ..Rewritten::default() };
+            let Rewritten { sql, positions, masked } = rewrite::rewrite(self, statement)?.unwrap_or_else(unchanged);
+            let author = Author::Caller { skipped_chars: statement.skipped_chars(), positions, masked };
+            Ok(Approved { actor: self.clone(), sql, params: vec![Cell::Null; statement.uses.params], tables, author })
+        })
+    }
+
+    /// The gate's verdict on reading all of a relation, and the tables which that reads.
+    pub(crate) fn judge_whole(&self, relation: &Relation) -> Result<Vec<Id>> {
+        self.judge(&format!("table {}", relation.full_name()), |_, tables| Ok(tables)).map_err(crate::approved::of_plan)
+    }
+
+    fn judge<T>(&self, sql: &str, passed: impl FnOnce(&Statement<'_>, Vec<Id>) -> Result<T>) -> Result<T> {
         self.ensure_fit()?;
         on_own_stack(|| {
             let statement = Statement::read(sql)?;
             let tables = Review::statement(self, &statement.uses).map_err(|refusal| refusal.located_in(&statement))?;
-            Ok(Approved {
-                actor: self.clone(),
-                sql: statement.text.to_owned(),
-                skipped_chars: statement.skipped_chars,
-                params: vec![Cell::Null; statement.uses.params],
-                tables,
-            })
+            passed(&statement, tables)
         })
     }
 

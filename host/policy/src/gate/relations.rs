@@ -1,9 +1,8 @@
 //! Judges relations: nothing hidden, and no route around a table's row-level security.
 
-use super::review::{Place, Reader, Refusal, Review, Verdict, Visit};
+use super::review::{Holder, Place, Reader, Refusal, Review, Verdict, Visit};
 use super::uses::RelationUse;
 use super::{allowlist, functions};
-use crate::actor::hidden;
 use crate::catalog::{Object, Relation, RelationKind};
 use crate::name::Name;
 use crate::{Code, Failure};
@@ -18,13 +17,13 @@ impl<'a> Review<'a> {
             return Ok(());
         }
         if self.policy.hides(relation) && !allowlist::is_harmless_view(relation) {
-            return Err(hidden(relation, &used.name).into());
+            return Err(self.actor.hidden(relation, &used.name).into());
         }
         let children = if used.with_children { self.catalog.descendants(relation) } else { Vec::new() };
         if children.iter().any(|child| self.policy.hides(child)) {
-            return Err(hidden(relation, &used.name).into());
+            return Err(self.actor.hidden(relation, &used.name).into());
         }
-        let excused = self.policy.allows_bypass(relation);
+        let excused = self.policy.table(relation).bypasses_rls;
         let reader = if excused { Reader::Excused } else { place.reader };
         match relation.kind {
             RelationKind::Table | RelationKind::PartitionedTable | RelationKind::ForeignTable => {
@@ -39,7 +38,28 @@ impl<'a> Review<'a> {
                 return Err(denied(reason, "Count the rows of the table instead.", relation));
             }
         }
+        self.ensure_rewritable(relation, used, reader, place)?;
         self.rows_of(relation, place)
+    }
+
+    /// A mask or a filter holds only where the rewrite can put it in.
+    fn ensure_rewritable(&self, relation: &Relation, used: &RelationUse, reader: Reader, place: &Place) -> Verdict {
+        let (policy, typed) = (self.policy.table(relation), &used.name);
+        let beneath = || relation.reads.iter().filter_map(|read| self.catalog.relations.get(read.relation));
+        let reason = match relation.kind {
+            _ if place.holder == Holder::Code && policy.is_restricted() => {
+                format!("It reads {typed}, of which the policy shows only a part.")
+            }
+            _ if !policy.has_filter_beneath => return Ok(()),
+            // Its query takes its place, and so runs with the caller's rights.
+            RelationKind::View if reader != Reader::Excused && beneath().all(|table| self.actor.may_select(table)) => {
+                let ungranted = Failure::new(Code::PermissionDenied, format!("permission denied for view {typed}"));
+                return if self.actor.may_select(relation) { Ok(()) } else { Err(ungranted.with_sqlstate("42501").into()) };
+            }
+            _ if relation.is_table() && !used.with_children => return Ok(()),
+            _ => format!("{typed} has rows that the policy leaves out, and they cannot be filtered there."),
+        };
+        Err(Failure::blocked(Code::TableDenied, reason, "Query the tables beneath it.").into())
     }
 
     /// Postgres applies the policies of the table that is named, not those of its parent or its
@@ -52,7 +72,7 @@ impl<'a> Review<'a> {
         let protected_parent = self.catalog.ancestors(table).into_iter().rfind(|parent| parent.rls);
         if let Some(parent) = protected_parent.filter(|_| table.is_partition || !table.rls) {
             let parent = self.actor.name_for(parent).to_string();
-            let parent = self.policy.shown(&parent);
+            let parent = self.policy.shown(&parent, None);
             let reason =
                 format!("{name} is part of {parent}, and reading it directly skips that table's row-level security.");
             return Err(denied(reason, &format!("Query {parent} instead."), table));

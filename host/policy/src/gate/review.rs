@@ -25,6 +25,15 @@ pub(super) enum Reader {
     Excused,
 }
 
+/// Whose SQL it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Holder {
+    Agent,
+    View,
+    /// A function or a check, where no rewrite reaches.
+    Code,
+}
+
 /// Where a piece of SQL stands.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Place {
@@ -32,8 +41,7 @@ pub(super) struct Place {
     pub session_path: Rc<[String]>,
     /// Whether its names were resolved when it was stored, and are printed qualified.
     pub bound: bool,
-    /// Whether it is the application's SQL rather than the agent's.
-    pub stored: bool,
+    pub holder: Holder,
     pub reader: Reader,
 }
 
@@ -43,14 +51,20 @@ impl Place {
         if self.bound { Rc::from(["pg_catalog".to_owned()]) } else { Rc::clone(&self.session_path) }
     }
 
-    /// The place of a bound definition that is reached from here.
+    /// Whether it is the application's SQL rather than the agent's.
+    pub fn is_stored(&self) -> bool {
+        self.holder != Holder::Agent
+    }
+
+    /// The place of the query of a view that is read from here.
     pub fn within(&self, reader: Reader) -> Self {
-        Self { session_path: Rc::clone(&self.session_path), bound: true, stored: true, reader }
+        Self { session_path: Rc::clone(&self.session_path), bound: true, holder: Holder::View, reader }
     }
 
     /// The place of code that runs from here. A view's rights do not extend to its functions.
     pub fn called(&self) -> Self {
-        self.within(if self.reader == Reader::Snapshot { Reader::Snapshot } else { Reader::Caller })
+        let reader = if self.reader == Reader::Snapshot { Reader::Snapshot } else { Reader::Caller };
+        Self { holder: Holder::Code, ..self.within(reader) }
     }
 }
 
@@ -113,7 +127,7 @@ impl<'a> Review<'a> {
             visited: HashSet::new(),
         };
         let place =
-            Place { session_path: actor.search_path().into(), bound: false, stored: false, reader: Reader::Caller };
+            Place { session_path: actor.search_path().into(), bound: false, holder: Holder::Agent, reader: Reader::Caller };
         review.uses(uses, &[], &place)?;
         review.unwritten_calls(&place)?;
         Ok(review.tables.into_iter().collect())
@@ -139,7 +153,7 @@ impl<'a> Review<'a> {
 
     /// The reason of a refusal from inside a definition, fit to follow the name that led there.
     pub fn cause(&self, inner: &Refusal) -> String {
-        if self.policy.mentions_secret(&inner.failure.reason) {
+        if self.policy.mentions_secret(&inner.failure.reason, None) {
             "It uses something that the operator's policy hides.".to_owned()
         } else {
             excerpt(&inner.failure.reason, 600)
@@ -148,7 +162,7 @@ impl<'a> Review<'a> {
 
     /// The hint of such a refusal, where it still helps and names nothing hidden.
     pub fn advice<'r>(&self, inner: &'r Refusal) -> Option<&'r str> {
-        let secret = self.policy.mentions_secret(&inner.failure.to_string());
+        let secret = self.policy.mentions_secret(&inner.failure.to_string(), None);
         inner.failure.hint.as_deref().filter(|_| inner.failure.blocked && !secret)
     }
 }

@@ -1,5 +1,7 @@
 //! Checks the shape of what an agent sent: one statement, of a kind that only reads.
 
+use std::ops::Range;
+
 use pg_query::ParserOptions;
 use pg_query::protobuf::Token as Kind;
 
@@ -11,11 +13,11 @@ use crate::{Code, Failure, Result};
 pub const MAX_STATEMENT_BYTES: usize = 100_000;
 
 pub(super) struct Statement<'a> {
+    pub source: &'a str,
+    pub tokens: Vec<Token>,
     /// From the first token to the last.
-    pub text: &'a str,
-    pub skipped_chars: u32,
+    pub span: Range<usize>,
     pub uses: Uses,
-    source: &'a str,
 }
 
 impl<'a> Statement<'a> {
@@ -44,8 +46,15 @@ impl<'a> Statement<'a> {
         }
         ensure_query(first, sql)?;
         let uses = syntax::uses(sql, &all_tokens, ParserOptions::DEFAULT)?;
-        let text = sql.get(first.start..last.end).unwrap_or_default();
-        Ok(Self { text, skipped_chars: syntax::position(sql, first.start) - 1, uses, source: sql })
+        Ok(Self { source: sql, span: first.start..last.end, tokens: all_tokens, uses })
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.source.get(self.span.clone()).unwrap_or_default()
+    }
+
+    pub fn skipped_chars(&self) -> usize {
+        self.position(self.span.start) as usize - 1
     }
 
     /// The character at a byte offset that the parser gave, counted from 1.

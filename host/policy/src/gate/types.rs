@@ -8,13 +8,12 @@ use std::collections::{BTreeSet, HashSet};
 use super::allowlist;
 use super::review::{Place, Refusal, Review, Verdict, Visit};
 use super::uses::{OperatorUse, TypeUse};
-use crate::actor::hidden;
 use crate::catalog::{Cast, Id, Object, Operator, Relation, Routine, Type, TypeKind};
 use crate::name::Name;
 use crate::{Code, Failure};
 
 /// With one of these names, operands that have no type yet are compared as text.
-const COMPARISONS: &[&str] = &["=", "<>", "<", "<=", ">", ">="];
+pub(super) const COMPARISONS: &[&str] = &["=", "<>", "<", "<=", ">", ">="];
 /// The types whose values are looked up in the system catalogs, less those of text search.
 const CATALOG_LOOKUPS: &[&str] =
     &["aclitem", "regcollation", "regnamespace", "regoper", "regoperator", "regproc", "regprocedure", "regrole"];
@@ -46,7 +45,7 @@ impl<'a> Review<'a> {
         match self.catalog.types.resolve(&used.name, &place.path()) {
             Some(ty) => self.cast_to(ty, place),
             // In PL/pgSQL, `sqlstate '…'` and `variable%type` look like types. A missing one fails the call.
-            None if place.stored => Ok(()),
+            None if place.is_stored() => Ok(()),
             None => Err(Refusal::unknown(
                 "42704",
                 format!("type {} does not exist", used.name),
@@ -66,10 +65,21 @@ impl<'a> Review<'a> {
         }
         // A row type shows its table's columns. The application's own code may know them.
         let relation = element.relation.and_then(|id| self.catalog.relations.get(id));
-        if let Some(relation) = relation.filter(|relation| !place.stored && self.policy.hides(relation)) {
-            return Err(hidden(relation, &Name::bare(name)).into());
+        if let Some(relation) = relation.filter(|relation| !place.is_stored() && self.policy.hides(relation)) {
+            return Err(self.actor.hidden(relation, &Name::bare(name)).into());
+        }
+        if !place.is_stored() {
+            self.ensure_unmasked(ty.id)?;
         }
         self.value_of(ty.id, true, place)
+    }
+
+    /// Refuses the row type of a table with masked columns, whose values have them all.
+    pub(super) fn ensure_unmasked(&self, type_id: Id) -> Verdict {
+        let Some(table) = self.policy.masked_rows(type_id) else { return Ok(()) };
+        let reason = format!("Whole rows of {} have columns that are not available.", self.actor.name_for(table));
+        let reason = self.policy.shown(&reason, None);
+        Err(Failure::blocked(Code::ColumnDenied, reason, "Select from the table itself.").into())
     }
 
     /// Notes that a relation's rows, and so the types of its columns, occur in the statement.

@@ -1,6 +1,6 @@
 //! Everything that a piece of SQL names, and so everything through which it can have an effect.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::name::Name;
 
@@ -25,6 +25,15 @@ pub(super) struct Uses {
     pub names_user: bool,
     /// The highest `$n`.
     pub params: usize,
+
+    // The rest is for a rewrite.
+    pub has_star: bool,
+    /// The last part of each reference to a column or a row.
+    pub words: HashSet<String>,
+    pub qualified: Vec<QualifiedColumn>,
+    pub groupings: Vec<Grouping>,
+    /// Where the tables stand that meet no condition which could fail on a row.
+    pub plainly_compared: HashSet<usize>,
 }
 
 impl Uses {
@@ -33,8 +42,9 @@ impl Uses {
         [Some(qualifier.to_owned()), None].into_iter().filter_map(|name| self.sources.get(&name)).flatten()
     }
 
+    /// Leaves out what only a rewrite needs, whose offsets would lose their meaning.
     pub fn absorb(&mut self, other: Self) {
-        let Self { relations, calls, fields, operators, types, sources, has_untyped_values, names_user, params: _ } =
+        let Self { relations, calls, fields, operators, types, sources, has_untyped_values, names_user, .. } =
             other;
         self.relations.extend(relations);
         self.calls.extend(calls);
@@ -62,7 +72,38 @@ pub(super) struct RelationUse {
     pub name: Name,
     /// False under `ONLY`.
     pub with_children: bool,
+    pub alias: Option<String>,
+    /// Whether its alias has a list of columns.
+    pub renames_columns: bool,
+    /// Where the name after its `TABLESAMPLE` stands.
+    pub sample_method: Offset,
     pub at: Offset,
+}
+
+/// `schema.table.column`.
+#[derive(Debug)]
+pub(super) struct QualifiedColumn {
+    pub schema: String,
+    pub table: String,
+    /// How many parts come before the table.
+    pub extra_parts: usize,
+    pub at: usize,
+}
+
+/// A `GROUP BY`, and where the tables of its `SELECT` stand.
+#[derive(Debug)]
+pub(super) struct Grouping {
+    pub keys: Vec<GroupKey>,
+    pub tables: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct GroupKey {
+    pub table: Option<String>,
+    pub column: String,
+    /// Where it was written as the name of an output: that name, which an input's would override.
+    pub unless_column: Option<String>,
+    pub at: usize,
 }
 
 #[derive(Debug)]

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use pg_query::NodeEnum;
 use pg_query::protobuf::{self as pg, AExprKind, Node, SubLinkType, a_const};
 
+use super::select;
 use super::statement::write_detected;
-use super::uses::{Call, Field, Offset, OperatorUse, RelationUse, Source, TypeUse, Uses};
+use super::uses::{Call, Field, Offset, OperatorUse, QualifiedColumn, RelationUse, Source, TypeUse, Uses};
 use crate::name::Name;
 use crate::{Code, Failure, Result};
 
@@ -18,6 +19,7 @@ const MAX_PARAMS: usize = i16::MAX as usize;
 
 pub(super) fn collect(statements: &[&Node]) -> Result<Uses> {
     let mut walker = Walker::default();
+    statements.iter().for_each(|statement| walker.note_plain(statement));
     statements.iter().try_for_each(|statement| statement.walk(&mut walker))?;
     Ok(walker.uses)
 }
@@ -27,6 +29,8 @@ struct Walker {
     uses: Uses,
     /// How many enclosing `WITH` clauses define each name.
     ctes: HashMap<String, usize>,
+    /// The method of the `TABLESAMPLE` whose table comes next.
+    sample_method: Offset,
 }
 
 trait Walk {
@@ -230,6 +234,7 @@ impl Walk for pg::SelectStmt {
             let reason = "A FOR UPDATE or FOR SHARE clause would lock rows, and only plain reads can run.";
             return Err(Failure::blocked(Code::WriteDetected, reason, "Leave the clause out."));
         }
+        walker.uses.groupings.extend(select::grouping(self));
         let defined = with_clause.as_ref().map(|with| walker.define_ctes(with)).transpose()?;
         let clauses: [&dyn Walk; 13] = [
             from_clause,
@@ -275,12 +280,20 @@ impl Walker {
     }
 
     fn relation(&mut self, node: &pg::RangeVar) -> Result<()> {
+        let sample_method = self.sample_method.take();
         let name = match node.schemaname.as_str() {
             "" if self.ctes.get(&node.relname).is_some_and(|count| *count > 0) => return Ok(()),
             "" => Name::bare(&node.relname),
             schema => Name::qualified(schema, &node.relname),
         };
-        self.uses.relations.push(RelationUse { name, with_children: node.inh, at: offset(node.location) });
+        self.uses.relations.push(RelationUse {
+            name,
+            with_children: node.inh,
+            alias: node.alias.as_ref().map(|alias| alias.aliasname.clone()),
+            renames_columns: node.alias.as_ref().is_some_and(|alias| !alias.colnames.is_empty()),
+            sample_method,
+            at: offset(node.location),
+        });
         Ok(())
     }
 
@@ -302,6 +315,7 @@ impl Walker {
 
     /// A sampling method is a function of one argument.
     fn sample(&mut self, node: &pg::RangeTableSample) -> Result<()> {
+        self.sample_method = offset(node.location);
         self.uses.calls.push(Call {
             name: name(&node.method),
             arity: Some(1),
@@ -347,6 +361,16 @@ impl Walker {
     }
 
     fn column(&mut self, node: &pg::ColumnRef) -> Result<()> {
+        match node.fields.last().and_then(word) {
+            Some(last) => self.uses.words.extend([last.to_owned()]),
+            None => self.uses.has_star = true,
+        }
+        if let [.., schema, table, _] = node.fields.as_slice()
+            && let (Some(schema), Some(table), Some(at)) = (word(schema), word(table), offset(node.location))
+        {
+            let (schema, table, extra_parts) = (schema.to_owned(), table.to_owned(), node.fields.len() - 2);
+            self.uses.qualified.push(QualifiedColumn { schema, table, extra_parts, at });
+        }
         if let [.., qualifier, last] = node.fields.as_slice()
             && let Some(name) = word(last)
         {
@@ -370,7 +394,15 @@ impl Walker {
         }
     }
 
+    /// For a query into which the planner moves no condition from outside.
+    fn note_plain(&mut self, query: &Node) {
+        if let Some(NodeEnum::SelectStmt(query)) = &query.node {
+            self.uses.plainly_compared.extend(select::plainly_compared(query));
+        }
+    }
+
     fn sublink(&mut self, node: &pg::SubLink) -> Result<()> {
+        node.subselect.iter().filter(|_| node.testexpr.is_none()).for_each(|query| self.note_plain(query));
         match node.oper_name.as_slice() {
             [] if node.sub_link_type() == SubLinkType::AnySublink => self.compares(node, "="),
             [] => Ok(()),
@@ -417,7 +449,7 @@ impl Walker {
     }
 }
 
-fn word(node: &Node) -> Option<&str> {
+pub(super) fn word(node: &Node) -> Option<&str> {
     match &node.node {
         Some(NodeEnum::String(word)) => Some(&word.sval),
         _ => None,
@@ -441,6 +473,6 @@ fn string_constant(node: &Node) -> Option<String> {
     }
 }
 
-fn offset(location: i32) -> Offset {
+pub(super) fn offset(location: i32) -> Offset {
     usize::try_from(location).ok()
 }

@@ -1,0 +1,68 @@
+//! What a column or an argument holds, in terms that every engine shares.
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum ValueType {
+    Boolean,
+    /// A boolean that is stored as 0 or 1.
+    Flag,
+    Integer {
+        min: i128,
+        max: i128,
+    },
+    /// With its precision and scale, where it has them.
+    Decimal(Option<(u32, i32)>),
+    Float {
+        single: bool,
+    },
+    Text {
+        max_chars: Option<u32>,
+    },
+    Enum(Vec<String>),
+    Uuid,
+    Date,
+    /// `fraction` is how many decimals of a second it keeps.
+    Time {
+        fraction: u32,
+    },
+    Timestamp {
+        zoned: bool,
+        fraction: u32,
+    },
+    Json,
+    Binary,
+    Array(Box<ValueType>),
+    /// Only the database can read it.
+    #[default]
+    Other,
+}
+
+impl ValueType {
+    /// Its word in the plugin contract.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Boolean => "boolean",
+            Self::Flag => "flag",
+            Self::Integer { .. } => "integer",
+            Self::Decimal(_) => "decimal",
+            Self::Float { .. } => "float",
+            Self::Text { .. } | Self::Enum(_) => "text",
+            Self::Uuid => "uuid",
+            Self::Date => "date",
+            Self::Time { .. } => "time",
+            Self::Timestamp { .. } => "timestamp",
+            Self::Json => "json",
+            Self::Binary => "binary",
+            Self::Array(_) => "array",
+            Self::Other => "other",
+        }
+    }
+
+    /// The values of an enum, or of the elements of an array of one.
+    pub(crate) fn labels(&self) -> &[String] {
+        match self {
+            Self::Enum(labels) => labels,
+            Self::Array(element) => element.labels(),
+            _ => &[],
+        }
+    }
+}

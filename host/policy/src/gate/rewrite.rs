@@ -1,0 +1,209 @@
+//! Rewrites a statement that reads a table with masked columns or filtered rows.
+//!
+//! Each mention of such a table becomes a subquery of its visible columns and rows, under the same
+//! name. A masked column is then absent by construction, whether the statement would reach it by
+//! name, by `*`, by a whole row or by position. A view over filtered rows is replaced by its own
+//! query, rewritten in turn.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use pg_query::ParserOptions;
+
+use super::mention::{Mention, leading_parts};
+use super::splice::{Positions, Splices};
+use super::statement::Statement;
+use super::syntax::{self, BASE_STACK};
+use super::tokens::Token;
+use super::uses::{GroupKey, RelationUse, Uses};
+use crate::catalog::{Object, Relation};
+use crate::name::quote;
+use crate::{Actor, Code, Failure, Result};
+
+const MAX_REWRITTEN_BYTES: usize = 2_000_000;
+
+#[derive(Debug, Default)]
+pub(super) struct Rewritten {
+    pub sql: String,
+    pub positions: Positions,
+    /// The masked columns of the tables that the statement itself names.
+    pub masked: BTreeSet<String>,
+}
+
+/// Absent where the statement can run as it is.
+pub(super) fn rewrite(actor: &Actor, statement: &Statement<'_>) -> Result<Option<Rewritten>> {
+    let mut rewriter = Rewriter { actor, written_bytes: 0, subqueries: 0 };
+    let source = Source {
+        sql: statement.source,
+        tokens: &statement.tokens,
+        uses: &statement.uses,
+        path: actor.search_path(),
+        is_view: false,
+    };
+    let restricted = rewriter.restricted(&source);
+    if restricted.is_empty() {
+        return Ok(None);
+    }
+    let (sql, positions) = rewriter.spliced(&source, statement.span.clone())?;
+    rewriter.verify(&sql)?;
+    let masked = restricted.iter().flat_map(|(_, table)| actor.policy.table(table).masked()).map(str::to_owned);
+    Ok(Some(Rewritten { sql, positions, masked: masked.collect() }))
+}
+
+/// An agent's statement, or the query of a view.
+struct Source<'s> {
+    sql: &'s str,
+    tokens: &'s [Token],
+    uses: &'s Uses,
+    path: &'s [String],
+    is_view: bool,
+}
+
+struct Rewriter<'a> {
+    actor: &'a Actor,
+    written_bytes: usize,
+    /// How many of them read a restricted table itself.
+    subqueries: usize,
+}
+
+impl<'a> Rewriter<'a> {
+    fn restricted<'s>(&self, source: &Source<'s>) -> Vec<(&'s RelationUse, &'a Relation)> {
+        let policy = &*self.actor.policy;
+        let resolved = |used: &'s RelationUse| Some((used, policy.catalog.relations.resolve(&used.name, source.path)?));
+        source.uses.relations.iter().filter_map(resolved).filter(|(_, table)| policy.table(table).is_restricted()).collect()
+    }
+
+    fn spliced(&mut self, source: &Source<'_>, kept: Range<usize>) -> Result<(String, Positions)> {
+        let (restricted, mut splices) = (self.restricted(source), Splices::default());
+        for (used, table) in &restricted {
+            self.replace_mention(source, used, table, &mut splices)?;
+        }
+        // A subquery has no schema, so `public.tickets.id` must become `tickets.id`.
+        let unaliased: BTreeSet<_> = restricted
+            .iter()
+            .filter(|(used, _)| used.alias.is_none())
+            .map(|(_, table)| (table.schema(), table.name()))
+            .collect();
+        for column in source.uses.qualified.iter().filter(|c| unaliased.contains(&(&*c.schema, &*c.table))) {
+            splices.replace(leading_parts(source.tokens, column.at, column.extra_parts).ok_or_else(failed)?, String::new());
+        }
+        let by_place: HashMap<_, _> = restricted.iter().map(|(used, table)| (used.at, (*used, *table))).collect();
+        for grouping in &source.uses.groupings {
+            for (used, table) in grouping.tables.iter().filter_map(|at| by_place.get(&Some(*at))) {
+                self.widen_grouping(source, &grouping.keys, used, table, &mut splices)?;
+            }
+        }
+        splices.apply(source.sql, kept).ok_or_else(failed)
+    }
+
+    fn replace_mention(
+        &mut self,
+        source: &Source<'_>,
+        used: &RelationUse,
+        table: &Relation,
+        splices: &mut Splices,
+    ) -> Result<()> {
+        let mention = Mention::of(used, source.tokens, source.sql).ok_or_else(failed)?;
+        let columns: Vec<_> = self.actor.readable_columns(table).iter().map(|column| quote(&column.name)).collect();
+        let opening = format!(" (select {} from {} ", columns.join(", "), self.rows(used, table)?);
+        let is_plain = !source.is_view && used.at.is_some_and(|at| source.uses.plainly_compared.contains(&at));
+        let closing = match self.actor.row_filter(table) {
+            // The planner moves no condition past an OFFSET, so none of the agent's meets a dropped row.
+            Some(filter) if !is_plain => format!(" where {filter} offset 0) "),
+            Some(filter) => format!(" where {filter}) "),
+            None => ") ".to_owned(),
+        };
+        let name = if used.alias.is_none() { quote(&table.name) + " " } else { String::new() };
+        self.count(opening.len() + closing.len())?;
+
+        if let Some(keyword) = mention.table_keyword {
+            splices.replace(keyword, " select * from".to_owned());
+        }
+        match mention.sample {
+            None => splices.replace(mention.name, opening + &closing + &name),
+            // The sample belongs inside, and the alias that stands before it outside.
+            Some(sample) => {
+                let alias = source.sql.get(mention.name.end..sample.start).ok_or_else(failed)?;
+                splices.replace(mention.name.start..sample.start, opening);
+                splices.insert(sample.end, closing + &name + alias);
+            }
+        }
+        Ok(())
+    }
+
+    /// What the subquery for `table` selects from.
+    fn rows(&mut self, used: &RelationUse, table: &Relation) -> Result<String> {
+        let Some(definition) = table.definition.as_ref().filter(|_| self.actor.policy.table(table).has_filter_beneath) else {
+            self.subqueries += 1;
+            return Ok(format!("{}{}", if used.with_children { "" } else { "only " }, table.full_name()));
+        };
+        let sql = definition.text().trim_end().trim_end_matches(';');
+        let tokens = syntax::scan(sql)?;
+        let uses = syntax::uses(sql, &tokens, ParserOptions::DEFAULT)?;
+        let source = Source { sql, tokens: &tokens, uses: &uses, path: &["pg_catalog".to_owned()], is_view: true };
+        self.count(sql.len())?;
+        let (query, _) = stacker::maybe_grow(BASE_STACK, 2 * BASE_STACK, || self.spliced(&source, 0..sql.len()))?;
+        Ok(format!("({query}) {}", quote(&table.name)))
+    }
+
+    /// Grouping by a table's key lets a statement select its other columns, which is not so for a
+    /// subquery. The key determines them, so grouping by them too changes nothing else.
+    fn widen_grouping(
+        &mut self,
+        source: &Source<'_>,
+        keys: &[GroupKey],
+        used: &RelationUse,
+        table: &Relation,
+        splices: &mut Splices,
+    ) -> Result<()> {
+        let name = used.alias.as_ref().unwrap_or(&table.name);
+        let grouped = |column: &String| {
+            keys.iter().find(|key| {
+                key.column == *column
+                    && key.table.as_ref().is_none_or(|qualifier| qualifier == name)
+                    && key.unless_column.as_ref().is_none_or(|other| other == column || table.column(other).is_none())
+            })
+        };
+        let found: Option<Vec<_>> = table.primary_key.iter().map(grouped).collect();
+        let Some(first) = found.as_ref().and_then(|found| found.first()).filter(|_| !used.renames_columns) else {
+            return Ok(());
+        };
+        let takes_all = source.uses.has_star || source.uses.words.contains(name);
+        let others = self.actor.readable_columns(table).into_iter().filter(|column| {
+            column.sortable && !table.primary_key.contains(&column.name) && (takes_all || source.uses.words.contains(&column.name))
+        });
+        let others: String = others.map(|column| format!(" {}.{}, ", quote(name), quote(&column.name))).collect();
+        self.count(others.len())?;
+        splices.insert(first.at, others);
+        Ok(())
+    }
+
+    fn count(&mut self, bytes: usize) -> Result<()> {
+        self.written_bytes += bytes;
+        if self.written_bytes <= MAX_REWRITTEN_BYTES {
+            return Ok(());
+        }
+        let reason = "The statement names restricted tables too often.";
+        Err(Failure::blocked(Code::LimitExceeded, reason, "Read each of them once, in a WITH clause."))
+    }
+
+    /// Parses the result, in which only the subqueries that were written may read a restricted table.
+    fn verify(&self, sql: &str) -> Result<()> {
+        let tokens = syntax::scan(sql).map_err(|_| failed())?;
+        let uses = syntax::uses(sql, &tokens, ParserOptions::DEFAULT)
+            .map_err(|failure| if failure.blocked { failure } else { failed() })?;
+        let source = Source { sql, tokens: &tokens, uses: &uses, path: self.actor.search_path(), is_view: false };
+        let restricted = self.restricted(&source);
+        let is_ours = |used: &RelationUse| used.name.schema.is_some() && used.alias.is_none();
+        let sound = restricted.len() == self.subqueries && restricted.iter().all(|(used, _)| is_ours(used));
+        if sound { Ok(()) } else { Err(failed()) }
+    }
+}
+
+fn failed() -> Failure {
+    Failure::blocked(
+        Code::InvalidStatement,
+        "The statement reads a table that the policy restricts, in a form that Rowgate cannot rewrite.",
+        "Name the table plainly in FROM.",
+    )
+}

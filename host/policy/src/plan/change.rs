@@ -1,0 +1,111 @@
+//! Approved writes, as a driver reads them.
+
+use std::collections::BTreeSet;
+
+use super::{History, invalid};
+use crate::catalog::{Attribute, Id, Object, Relation, ValueType};
+use crate::{Actor, Cell, Code, Failure, Verb};
+
+/// Changes that the policy allows, tied to the actor whom they were judged for.
+#[derive(Debug)]
+pub struct ApprovedWrite {
+    pub(super) actor: Actor,
+    pub(super) changes: Vec<Planned>,
+}
+
+#[derive(Debug)]
+pub(super) struct Planned {
+    pub table: Id,
+    pub verb: Verb,
+    pub key: Vec<Assignment>,
+    pub values: Vec<Assignment>,
+}
+
+/// One of them, for a driver to spell in its dialect.
+#[derive(Debug, Clone, Copy)]
+pub struct Change<'a> {
+    actor: &'a Actor,
+    pub table: &'a Relation,
+    pub verb: Verb,
+    /// Empty for a create.
+    pub key: &'a [Assignment],
+    /// Empty for a delete. A soft delete sets its marker here.
+    pub values: &'a [Assignment],
+}
+
+#[derive(Debug)]
+pub struct Assignment {
+    pub column: String,
+    pub value_type: ValueType,
+    pub source: Source,
+}
+
+#[derive(Debug)]
+pub enum Source {
+    Value(Cell),
+    /// The database's current time.
+    Now,
+    /// One more than the column's highest value.
+    NextNumber,
+}
+
+impl ApprovedWrite {
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
+        self.changes.iter().filter_map(|Planned { table, verb, key, values }| {
+            let table = self.actor.policy.catalog.relations.get(*table)?;
+            Some(Change { actor: &self.actor, table, verb: *verb, key, values })
+        })
+    }
+
+    pub fn history(&self) -> Option<History<'_>> {
+        self.actor.history()
+    }
+
+    pub fn table_names(&self) -> Vec<String> {
+        Vec::from_iter(self.changes().map(|change| change.table.full_name().to_string()).collect::<BTreeSet<_>>())
+    }
+
+    /// What it changes, without any value.
+    pub fn outline(&self) -> Vec<String> {
+        let line = |change: Change<'_>| {
+            let columns: Vec<_> = change.values.iter().map(|value| value.column.as_str()).collect();
+            let columns = if change.verb == Verb::Update { format!(" ({})", columns.join(", ")) } else { String::new() };
+            format!("{} {}{columns}", change.verb, change.table.full_name())
+        };
+        Vec::from_iter(self.changes().map(line).collect::<BTreeSet<_>>())
+    }
+
+    /// The failure of the change at that place in the batch.
+    pub fn at(&self, place: usize, failure: Failure) -> Failure {
+        numbered(place, self.changes.len(), failure)
+    }
+}
+
+impl<'a> Change<'a> {
+    /// The columns of the row that the caller is shown afterwards.
+    pub fn shown(&self) -> Vec<&'a Attribute> {
+        if self.actor.may_select(self.table) { self.actor.readable_columns(self.table) } else { Vec::new() }
+    }
+
+    /// What is said when no row has its key. It reads the same whether or not there is one that the
+    /// caller cannot see.
+    pub fn no_match(&self) -> Failure {
+        let (table, verb) = (self.actor.name_for(self.table), self.verb);
+        invalid(format!("No row of {table} that this user may {verb} matches that key, so nothing was changed."))
+            .with_hint("Look the row up first. If it is there, this user may read it but not change it.")
+    }
+}
+
+/// The refusal of a write that would change `rows` rows in one call.
+pub fn too_many_rows(rows: u64, max: u32) -> Failure {
+    let reason = format!("This would change {rows} rows, and one call may change {max}. Nothing was changed.");
+    Failure::blocked(Code::LimitExceeded, reason, "Change fewer rows at once.")
+}
+
+pub(super) fn numbered(place: usize, count: usize, failure: Failure) -> Failure {
+    if count < 2 { failure } else { Failure { reason: format!("Change {}: {}", place + 1, failure.reason), ..failure } }
+}

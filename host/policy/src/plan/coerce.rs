@@ -1,0 +1,192 @@
+//! Fits a value to its column. It takes values as models send them, such as a number in a string,
+//! and refuses any that the database would round, cut or misread.
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::decimal::Decimal;
+use super::{invalid, moment};
+use crate::catalog::ValueType;
+use crate::name::excerpt;
+use crate::{Cell, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// Any value of the type will do: one that the column has no room for equals no row.
+    Compare,
+    Store,
+}
+
+impl ValueType {
+    /// `name` is that of the column or the argument.
+    pub(super) fn coerce(&self, name: &str, cell: &Cell, purpose: Purpose) -> Result<Cell> {
+        if cell.text().is_some_and(|text| text.contains('\0')) {
+            return Err(invalid(format!("`{name}` cannot hold a NUL character.")));
+        }
+        self.fit(cell, purpose).ok_or_else(|| invalid(format!("`{name}` must be {}.", self.expected(purpose))))
+    }
+
+    fn fit(&self, cell: &Cell, purpose: Purpose) -> Option<Cell> {
+        let Some(raw) = cell.text() else { return Some(Cell::Null) };
+        let (text, comparing) = (raw.trim(), purpose == Purpose::Compare);
+        let number = |fits: &dyn Fn(Decimal) -> bool| match text {
+            "NaN" | "Infinity" | "-Infinity" => Some(Cell::Text(text.to_owned())),
+            _ => Decimal::parse(text).is_some_and(fits).then(|| Cell::Number(text.to_owned())),
+        };
+        match self {
+            Self::Boolean => boolean(text).map(Cell::Boolean),
+            Self::Flag => boolean(text).map(|flag| Cell::Number(u8::from(flag).to_string())),
+            Self::Integer { min, max } => {
+                let integer = Decimal::parse(text)?.integer().filter(|integer| (min..=max).contains(&integer))?;
+                Some(Cell::Number(integer.to_string()))
+            }
+            Self::Decimal(size) => number(&|given| comparing || size.is_none_or(|(all, scale)| given.fits(all, scale))),
+            Self::Float { single } => number(&|given| comparing || as_float(text, *single) == Some(given)),
+            Self::Text { max_chars } => {
+                let fits = comparing || max_chars.is_none_or(|max| raw.chars().count() <= max as usize);
+                fits.then(|| Cell::Text(raw.to_owned()))
+            }
+            Self::Enum(labels) => labels.iter().find(|label| *label == raw).cloned().map(Cell::Text),
+            Self::Uuid => Uuid::parse_str(text).ok().map(|id| Cell::Text(id.to_string())),
+            Self::Date => moment::date(text).map(Cell::Text),
+            Self::Time { fraction } => moment::time(text, *fraction).map(Cell::Text),
+            Self::Timestamp { zoned, fraction } => moment::timestamp(text, *zoned, *fraction).map(Cell::Text),
+            Self::Json => json(cell, raw).map(Cell::Json),
+            Self::Binary => {
+                let digits = text.strip_prefix("\\x")?;
+                (digits.len() % 2 == 0 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| Cell::Text(text.to_owned()))
+            }
+            // The database's own text for an array, as a result has it.
+            Self::Array(_) if matches!(cell, Cell::Text(_)) && text.starts_with('{') => Some(cell.clone()),
+            Self::Array(element) => element.fit_all(serde_json::from_str(text).ok()?, purpose).map(|all| Cell::Json(all.to_string())),
+            Self::Other => Some(Cell::Text(raw.to_owned())),
+        }
+    }
+
+    fn fit_all(&self, items: Vec<Value>, purpose: Purpose) -> Option<Value> {
+        let fit = |item| match item {
+            Value::Array(inner) if *self != Self::Json => self.fit_all(inner, purpose),
+            item => self.fit(&Cell::from(item), purpose).map(|cell| cell.to_json()),
+        };
+        items.into_iter().map(fit).collect()
+    }
+
+    /// Completes "It must be …".
+    fn expected(&self, purpose: Purpose) -> String {
+        let decimals = |fraction: &u32| format!("with at most {fraction} decimals of a second");
+        match self {
+            Self::Boolean | Self::Flag => "true or false".to_owned(),
+            Self::Integer { min, max } => format!("an integer from {min} to {max}"),
+            Self::Decimal(Some((all, scale))) if purpose == Purpose::Store => {
+                format!("a number with at most {} digits before the point and {scale} after it", i64::from(*all) - i64::from(*scale))
+            }
+            Self::Float { single } if purpose == Purpose::Store => {
+                format!("a number that a float holds without rounding, which is about {} digits", if *single { 6 } else { 15 })
+            }
+            Self::Decimal(_) | Self::Float { .. } => "a number".to_owned(),
+            Self::Text { max_chars: Some(max) } => format!("text of at most {max} characters"),
+            Self::Text { max_chars: None } | Self::Other => "text".to_owned(),
+            Self::Enum(labels) => one_of(labels),
+            Self::Uuid => "a UUID".to_owned(),
+            Self::Date => "a date without a time, such as 2026-01-31".to_owned(),
+            Self::Time { fraction } => format!("a time such as 14:30:00, {}", decimals(fraction)),
+            Self::Timestamp { zoned: true, fraction } => {
+                format!("a timestamp such as 2026-01-31T14:30:00Z, {}", decimals(fraction))
+            }
+            Self::Timestamp { zoned: false, fraction } => {
+                format!("a timestamp without an offset, such as 2026-01-31T14:30:00, {}", decimals(fraction))
+            }
+            Self::Json => "JSON".to_owned(),
+            Self::Binary => "bytes in hexadecimal, such as \\x00ff".to_owned(),
+            Self::Array(element) => format!("an array, and each element {}", element.expected(purpose)),
+        }
+    }
+}
+
+pub(super) fn one_of(values: &[String]) -> String {
+    format!("one of: {}", excerpt(&values.join(", "), 400))
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "t" | "1" => Some(true),
+        "false" | "f" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// The number as it would be read back from a float.
+fn as_float(text: &str, single: bool) -> Option<Decimal> {
+    let stored = if single { format!("{:e}", text.parse::<f32>().ok()?) } else { format!("{:e}", text.parse::<f64>().ok()?) };
+    Decimal::parse(&stored)
+}
+
+/// Text that holds an object or an array is that document. Any other text is a string.
+fn json(cell: &Cell, raw: &str) -> Option<String> {
+    let is_valid = serde_json::from_str::<IgnoredAny>(raw).is_ok();
+    match cell {
+        Cell::Text(_) if !(is_valid && raw.trim_start().starts_with(['{', '['])) => Some(Value::from(raw).to_string()),
+        _ => is_valid.then(|| raw.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::ValueType as T;
+    use super::*;
+
+    #[test]
+    fn values_are_taken_as_models_send_them_and_never_rounded() {
+        let (int2, price) = (T::Integer { min: -32_768, max: 32_767 }, T::Decimal(Some((5, 2))));
+        let (zoned, local) = (T::Timestamp { zoned: true, fraction: 6 }, T::Timestamp { zoned: false, fraction: 0 });
+        let prices = T::Array(Box::new(price.clone()));
+        for (ty, given, stored) in [
+            (&int2, json!(" 8 "), Some("8")),
+            (&int2, json!("-1.20e2"), Some("-120")),
+            (&int2, json!(0.0), Some("0")),
+            (&int2, json!(1.5), None),
+            (&int2, json!(32_768), None),
+            (&int2, json!("1e999999"), None),
+            (&int2, json!("1e-9223372036854775808"), None),
+            (&int2, json!(""), None),
+            (&int2, json!(true), None),
+            (&price, json!("999.990"), Some("999.990")),
+            (&price, json!(1.005), None),
+            (&price, json!(1_000), None),
+            (&T::Decimal(Some((2, -1))), json!(990), Some("990")),
+            (&T::Decimal(Some((2, -1))), json!(15), None),
+            (&T::Float { single: true }, json!(0.1), Some("0.1")),
+            (&T::Float { single: true }, json!(16_777_217), None),
+            (&T::Float { single: false }, json!("9007199254740993"), None),
+            (&T::Float { single: false }, json!("1e999"), None),
+            (&T::Boolean, json!("TRUE"), Some("true")),
+            (&T::Boolean, json!(2), None),
+            (&T::Flag, json!(false), Some("0")),
+            (&T::Text { max_chars: Some(2) }, json!("éé"), Some("éé")),
+            (&T::Text { max_chars: Some(2) }, json!("ab "), None),
+            (&T::Text { max_chars: None }, json!("a\0"), None),
+            (&T::Date, json!("2026-01-31T00:00:00Z"), Some("2026-01-31")),
+            (&T::Date, json!("2026-01-31T10:00"), None),
+            (&T::Date, json!("2026-02-30"), None),
+            (&T::Time { fraction: 0 }, json!("14:30"), Some("14:30:00")),
+            (&T::Time { fraction: 0 }, json!("14:30+02"), None),
+            (&zoned, json!("2026-01-31 14:30:00.5 -03:30"), Some("2026-01-31 14:30:00.5-03:30")),
+            (&zoned, json!("2026-01-31T14:30:00.1234567Z"), None),
+            (&zoned, json!("2026-01-31T14:30[Europe/Paris]"), None),
+            (&local, json!("2026-01-31T14:30Z"), Some("2026-01-31 14:30:00")),
+            (&local, json!("2026-01-31T14:30+02"), None),
+            (&local, json!("2026-01-31T14:30:00.5"), None),
+            (&T::Json, json!(r#"{"a": 1.10}"#), Some(r#"{"a": 1.10}"#)),
+            (&T::Json, json!("12"), Some(r#""12""#)),
+            (&T::Binary, json!("abc"), None),
+            (&prices, json!(r#"[["1.50", null]]"#), Some("[[1.50,null]]")),
+            (&prices, json!([1.005]), None),
+        ] {
+            let cell = ty.coerce("c", &Cell::from(given.clone()), Purpose::Store).ok();
+            assert_eq!(cell.as_ref().and_then(Cell::text), stored, "{ty:?} {given}");
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Reads dates and times in ISO 8601. A database would drop the parts that its type has no room
+//! for, so those are refused here.
+
+use jiff::civil::{Date, Time};
+use jiff::fmt::temporal::Pieces;
+
+pub(super) fn date(text: &str) -> Option<String> {
+    beyond_the_calendar(text).or_else(|| {
+        let (date, time, offset) = pieces(text)?;
+        (time == Time::midnight() && offset.unwrap_or(0) == 0).then(|| date.to_string())
+    })
+}
+
+pub(super) fn time(text: &str, fraction: u32) -> Option<String> {
+    // The parser also takes a date before it and an offset after it.
+    let is_bare = text.contains(':') && text.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
+    let time = text.parse().ok().filter(|time| is_bare && keeps(*time, fraction)).map(|time: Time| time.to_string());
+    time.or_else(|| (text == "24:00:00").then(|| text.to_owned()))
+}
+
+/// Without a zone of its own, a column takes a time as it is written, or in UTC.
+pub(super) fn timestamp(text: &str, zoned: bool, fraction: u32) -> Option<String> {
+    beyond_the_calendar(text).or_else(|| {
+        let (date, time, offset) = pieces(text).filter(|(_, time, _)| keeps(*time, fraction))?;
+        match offset {
+            Some(seconds) if zoned => {
+                let (sign, size) = (if seconds < 0 { '-' } else { '+' }, seconds.unsigned_abs());
+                let rest = if size % 60 == 0 { String::new() } else { format!(":{:02}", size % 60) };
+                Some(format!("{date} {time}{sign}{:02}:{:02}{rest}", size / 3_600, size / 60 % 60))
+            }
+            Some(0) | None => Some(format!("{date} {time}")),
+            Some(_) => None,
+        }
+    })
+}
+
+/// What Postgres itself prints for a value that ISO 8601 cannot spell.
+fn beyond_the_calendar(text: &str) -> Option<String> {
+    (matches!(text, "infinity" | "-infinity") || text.ends_with(" BC")).then(|| text.to_owned())
+}
+
+/// The offset is in seconds.
+fn pieces(text: &str) -> Option<(Date, Time, Option<i32>)> {
+    let text = text.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
+    let pieces = Pieces::parse(&text).ok().filter(|p| p.time_zone_annotation().is_none() || p.offset().is_some())?;
+    let offset = pieces.to_numeric_offset().map(|offset| offset.seconds());
+    Some((pieces.date(), pieces.time().unwrap_or_default(), offset))
+}
+
+fn keeps(time: Time, fraction: u32) -> bool {
+    time.subsec_nanosecond() % 10_i32.pow(9_u32.saturating_sub(fraction)) == 0
+}

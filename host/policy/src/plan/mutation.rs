@@ -1,0 +1,175 @@
+//! Judges typed writes: one row each, found by its whole key.
+
+use std::collections::HashSet;
+
+use uuid::Uuid;
+
+use super::change::{Planned, numbered};
+use super::coerce::{Purpose, one_of};
+use super::{ApprovedWrite, Assignment, Field, Problems, Source, invalid, too_many_rows};
+use crate::catalog::{Attribute, Relation, ValueType};
+use crate::name::excerpt;
+use crate::resolved::NewValue;
+use crate::{Actor, Cell, Code, Failure, Result, Verb};
+
+/// As a plugin sends it.
+#[derive(Debug, Clone)]
+pub struct Mutation {
+    pub table: String,
+    pub verb: String,
+    pub key: Vec<Field>,
+    pub values: Vec<Field>,
+}
+
+impl Actor {
+    pub fn approve_write(&self, mutations: &[Mutation]) -> Result<ApprovedWrite> {
+        let planned = self.plan_all(mutations)?.into_iter().enumerate();
+        let changes = planned.map(|(at, change)| change.map_err(|failure| numbered(at, mutations.len(), failure)));
+        Ok(ApprovedWrite { actor: self.clone(), changes: changes.collect::<Result<_>>()? })
+    }
+
+    /// All that is wrong with each.
+    pub fn check_write(&self, mutations: &[Mutation]) -> Result<Vec<Option<Failure>>> {
+        Ok(self.plan_all(mutations)?.into_iter().map(Result::err).collect())
+    }
+
+    fn plan_all(&self, mutations: &[Mutation]) -> Result<Vec<Result<Planned>>> {
+        let Some(max) = self.policy.limits().max_affected_rows else {
+            let reason = "The policy opens no table to this caller for writing.";
+            return Err(Failure::blocked(Code::WriteDetected, reason, "Leave the change to the user."));
+        };
+        self.ensure_fit().and_then(|()| self.ensure_can_write())?;
+        if mutations.len() > max as usize {
+            return Err(too_many_rows(mutations.len() as u64, max));
+        }
+        let mut passed = HashSet::new();
+        let mut plan = |mutation: &Mutation| {
+            let table = self.table(&mutation.table)?;
+            if !passed.contains(&table.id) {
+                self.judge_whole(table)?;
+                passed.insert(table.id);
+            }
+            self.plan(table, mutation)
+        };
+        Ok(mutations.iter().map(&mut plan).collect())
+    }
+
+    fn plan(&self, table: &Relation, mutation: &Mutation) -> Result<Planned> {
+        let verb = self.verb(table, &mutation.verb)?;
+        let mut problems = Problems::default();
+        let key = self.key(table, verb, &mutation.key, &mut problems);
+        let mut values = Vec::new();
+        if matches!(verb, Verb::Create | Verb::Update) {
+            let given = distinct(&mutation.values).map(|field| self.assignment(table, verb, field?));
+            values.extend(given.filter_map(|assignment| problems.note(assignment)));
+        }
+        match (verb, mutation.values.is_empty()) {
+            (Verb::Create, _) => values.extend(self.completion(table, &mutation.values, &mut problems)),
+            (Verb::Update, true) => problems.0.push(invalid("An update needs a value for at least one column.")),
+            (Verb::SoftDelete, true) => values.extend(self.marker(table).map(|marker| marking(marker, true))),
+            (Verb::SoftDelete | Verb::Delete, false) => problems.0.push(invalid("A delete takes no values.")),
+            (Verb::Update, false) | (Verb::Delete, true) => {}
+        }
+        problems.into_result().map(|()| Planned { table: table.id, verb, key, values })
+    }
+
+    fn verb(&self, table: &Relation, word: &str) -> Result<Verb> {
+        let verb = Verb::ALL.into_iter().find(|verb| verb.to_string() == word).ok_or_else(|| {
+            invalid(format!("`{}` is no verb.", excerpt(word, 80))).with_hint("Use create, update, soft-delete or delete.")
+        })?;
+        let (verbs, name) = (&self.policy.table(table).verbs, self.name_for(table));
+        let (reason, hint) = match Vec::from_iter(verbs.iter().map(Verb::to_string)).join(", ") {
+            _ if verbs.contains(&verb) => return Ok(verb),
+            open if open.is_empty() => (format!("{name} is read-only."), "Leave the change to the user.".to_owned()),
+            open => (format!("The policy does not allow `{verb}` on {name}."), format!("It allows: {open}.")),
+        };
+        Err(Failure::blocked(Code::WriteDetected, reason, hint))
+    }
+
+    fn key(&self, table: &Relation, verb: Verb, given: &[Field], problems: &mut Problems) -> Vec<Assignment> {
+        let names = table.primary_key.iter().filter(|_| verb != Verb::Create);
+        let found: Vec<_> = names.filter_map(|name| given.iter().find(|field| field.name == *name && field.value != Cell::Null)).collect();
+        if verb == Verb::Create && !given.is_empty() {
+            problems.0.push(invalid("A new row takes no id: the host or the database makes one.").with_hint(
+                "Leave it out. A key that is no id, such as a code or a reference, goes among the values.",
+            ));
+        } else if verb != Verb::Create && (found.len() != table.primary_key.len() || found.len() != given.len()) {
+            let (name, key) = (self.name_for(table), table.primary_key.join(", "));
+            problems.0.push(invalid(format!("A row of {name} is found by its whole primary key and nothing else: {key}.")));
+        }
+        let part = |field: &Field| {
+            let column = self.column_of(table, &field.name)?;
+            Ok(assign(column, Source::Value(column.value_type.coerce(&column.name, &field.value, Purpose::Compare)?)))
+        };
+        found.into_iter().filter_map(|field| problems.note(part(field))).collect()
+    }
+
+    fn assignment(&self, table: &Relation, verb: Verb, Field { name, value }: &Field) -> Result<Assignment> {
+        let column = self.column_of(table, name)?;
+        self.ensure_settable(table, column, verb)?;
+        let is_moment = matches!(column.value_type, ValueType::Date | ValueType::Time { .. } | ValueType::Timestamp { .. });
+        if is_moment && value.text().is_some_and(|text| matches!(text.to_ascii_lowercase().as_str(), "now" | "now()")) {
+            return Ok(assign(column, Source::Now));
+        }
+        let (value, listed) = (column.value_type.coerce(name, value, Purpose::Store)?, &column.listed_values);
+        match value.text() {
+            None if !column.nullable => Err(invalid(format!("`{name}` cannot be null."))),
+            Some(text) if !listed.is_empty() && listed.iter().all(|allowed| allowed != text) => {
+                Err(invalid(format!("`{name}` must be {}.", one_of(listed))))
+            }
+            _ => Ok(assign(column, Source::Value(value))),
+        }
+    }
+
+    /// Whether a create or an update may give this visible column a value.
+    pub(crate) fn ensure_settable(&self, table: &Relation, column: &Attribute, verb: Verb) -> Result<()> {
+        let why = match NewValue::of(table, column) {
+            _ if self.marker(table).is_some_and(|marker| marker.name == column.name) => {
+                let reason = format!("`{}` marks deleted rows, and only a soft delete sets it.", column.name);
+                return Err(Failure::blocked(Code::ColumnDenied, reason, "Leave it out."));
+            }
+            _ if verb == Verb::Update && table.primary_key.contains(&column.name) => "is part of the key, which never changes",
+            NewValue::Database | NewValue::Uuid | NewValue::NextNumber => "is made by the host or the database",
+            NewValue::Required | NewValue::Optional => return Ok(()),
+        };
+        Err(invalid(format!("`{}` {why}.", column.name)).with_hint("Leave it out."))
+    }
+
+    /// What the host adds to a new row.
+    fn completion(&self, table: &Relation, given: &[Field], problems: &mut Problems) -> Vec<Assignment> {
+        let (given, marker) = (given.iter().map(|field| &field.name).collect::<HashSet<_>>(), self.marker(table));
+        let complete = |column: &Attribute| match NewValue::of(table, column) {
+            NewValue::Uuid => Some(assign(column, Source::Value(Cell::Text(Uuid::new_v4().to_string())))),
+            NewValue::NextNumber => Some(assign(column, Source::NextNumber)),
+            NewValue::Required if marker.is_some_and(|marker| marker.name == column.name) => Some(marking(column, false)),
+            NewValue::Required if !given.contains(&column.name) => {
+                problems.note(Err(invalid(format!("`{}` is required.", column.name))))
+            }
+            NewValue::Required | NewValue::Optional | NewValue::Database => None,
+        };
+        table.columns.iter().filter_map(complete).collect()
+    }
+}
+
+/// Each field, or a failure where its name came before.
+pub(super) fn distinct(fields: &[Field]) -> impl Iterator<Item = Result<&Field>> {
+    let mut seen = HashSet::new();
+    fields.iter().map(move |field| match seen.insert(&field.name) {
+        true => Ok(field),
+        false => Err(invalid(format!("`{}` is given twice.", excerpt(&field.name, 80)))),
+    })
+}
+
+fn assign(column: &Attribute, source: Source) -> Assignment {
+    Assignment { column: column.name.clone(), value_type: column.value_type.clone(), source }
+}
+
+fn marking(marker: &Attribute, deleted: bool) -> Assignment {
+    let source = match marker.value_type {
+        ValueType::Date | ValueType::Timestamp { .. } => Source::Now,
+        ValueType::Boolean => Source::Value(Cell::Boolean(deleted)),
+        _ => Source::Value(Cell::Number(u8::from(deleted).to_string())),
+    };
+    assign(marker, source)
+}
+

@@ -1,0 +1,104 @@
+//! Calls of the procedures that the policy lists. Their bodies are trusted, and do not pass the gate.
+
+use super::coerce::Purpose;
+use super::mutation::distinct;
+use super::{Field, History, Problems, invalid, suggestion};
+use crate::catalog::{Attribute, Routine, Signature};
+use crate::name::excerpt;
+use crate::{Actor, Cell, Code, Failure, Result};
+
+/// A call that the policy allows, tied to the actor whom it was judged for.
+#[derive(Debug)]
+pub struct ApprovedCall<'a> {
+    actor: &'a Actor,
+    id: &'a str,
+    routine: &'a Routine,
+    signature: &'a Signature,
+    /// For each input: its name for callers, and its value unless it is left to its default.
+    arguments: Vec<(&'a str, Option<Cell>)>,
+}
+
+impl<'a> ApprovedCall<'a> {
+    pub fn actor(&self) -> &'a Actor {
+        self.actor
+    }
+
+    pub fn id(&self) -> &'a str {
+        self.id
+    }
+
+    pub fn routine(&self) -> &'a Routine {
+        self.routine
+    }
+
+    pub fn signature(&self) -> &'a Signature {
+        self.signature
+    }
+
+    pub fn writes(&self) -> bool {
+        self.signature.volatile
+    }
+
+    pub fn arguments(&self) -> &[(&'a str, Option<Cell>)] {
+        &self.arguments
+    }
+
+    /// Where it returns rows of a table with masked columns: the others.
+    pub fn only_columns(&self) -> Option<Vec<&'a Attribute>> {
+        let policy = &*self.actor.policy;
+        Some(policy.visible_columns(policy.masked_rows(self.signature.result)?).collect())
+    }
+
+    pub fn history(&self) -> Option<History<'a>> {
+        self.actor.history()
+    }
+}
+
+impl Actor {
+    pub fn approve_call(&self, id: &str, given: &[Field]) -> Result<ApprovedCall<'_>> {
+        let procedures = self.policy.procedures();
+        let found = procedures.iter().find(|procedure| procedure.id == id).and_then(|procedure| {
+            let routine = self.policy.catalog.routines.get(procedure.routine)?;
+            Some((procedure, routine, routine.signature.as_ref()?))
+        });
+        let (procedure, routine, signature) = found.ok_or_else(|| {
+            let reason = format!("The policy lists no procedure `{}` for this caller.", excerpt(id, 130));
+            let ids = procedures.iter().map(|procedure| procedure.id.as_str());
+            Failure::blocked(Code::FunctionDenied, reason, suggestion(id, ids, "procedures"))
+        })?;
+        self.ensure_fit()?;
+        if procedure.writes {
+            self.ensure_can_write()?;
+        }
+        // A result's own columns can be picked; a row within one of them cannot.
+        let whole = self.policy.catalog.types.get(signature.result).is_some_and(|ty| ty.relation.is_some());
+        let mut nested = signature.parameters.iter().map(|p| p.type_id).chain((!whole).then_some(signature.result));
+        if nested.any(|type_id| self.policy.masked_rows(type_id).is_some()) {
+            let reason = format!("{id} passes whole rows that have columns which are not available.");
+            return Err(Failure::blocked(Code::ColumnDenied, reason, "Read the table itself."));
+        }
+
+        let (mut problems, names) = (Problems::default(), || procedure.arguments.iter().map(String::as_str));
+        for field in distinct(given) {
+            if let Some(Field { name, .. }) = problems.note(field).filter(|field| names().all(|name| name != field.name)) {
+                let reason = format!("{id} has no argument `{}`.", excerpt(name, 80));
+                problems.0.push(invalid(reason).with_hint(suggestion(name, names(), "arguments")));
+            }
+        }
+        let mut skipped = None;
+        let arguments = signature.inputs().zip(names()).enumerate().map(|(at, (input, name))| {
+            let value = match (given.iter().find(|field| field.name == name), skipped) {
+                (None, _) if at < routine.min_args => Err(invalid(format!("`{name}` is required."))),
+                (None, _) => {
+                    skipped = Some(name);
+                    Ok(None)
+                }
+                (Some(_), Some(before)) if input.name.is_none() => Err(invalid(format!("`{name}` needs `{before}` too."))),
+                (Some(field), _) => input.value_type.coerce(name, &field.value, Purpose::Store).map(Some),
+            };
+            (name, problems.note(value).flatten())
+        });
+        let arguments = arguments.collect();
+        problems.into_result().map(|()| ApprovedCall { actor: self, id: &procedure.id, routine, signature, arguments })
+    }
+}

@@ -1,0 +1,90 @@
+//! Carries masks and filters on to whatever else holds the same data: partitions, parents,
+//! generated columns and views.
+
+use std::collections::HashMap;
+
+use super::Visibility;
+use super::secrets::mentions;
+use super::stated::Tables;
+use crate::Code;
+use crate::catalog::{Catalog, Id, Relation};
+
+impl Tables {
+    pub fn derive(&mut self, catalog: &Catalog) {
+        let restricted = |tables: &Self| -> Vec<_> {
+            catalog.relations.iter().filter(|relation| tables.of(relation).is_restricted()).collect()
+        };
+        for table in restricted(self) {
+            self.hand_down(table, catalog);
+        }
+        if !restricted(self).is_empty() {
+            catalog.relations.iter().for_each(|relation| self.mask_copies(relation, catalog));
+        }
+        for table in restricted(self) {
+            self.hand_up(table, catalog);
+        }
+        self.follow_views(catalog);
+    }
+
+    fn hand_down(&mut self, parent: &Relation, catalog: &Catalog) {
+        let from = self.of(parent).clone();
+        for child in catalog.descendants(parent) {
+            let child = self.of_mut(child);
+            child.masked.extend(from.masked.clone());
+            child.soft_delete = from.soft_delete.clone().or(child.soft_delete.take());
+        }
+    }
+
+    /// Reading a parent reads its children, as far as it has their columns.
+    fn hand_up(&mut self, child: &Relation, catalog: &Catalog) {
+        let from = self.of(child).clone();
+        for parent in catalog.ancestors(child) {
+            let shared = from.masked.clone().into_iter().filter(|(column, _)| parent.column(column).is_some());
+            let parent = self.of_mut(parent);
+            parent.masked.extend(shared);
+            parent.has_filter_beneath |= from.soft_delete.is_some() && from.soft_delete != parent.soft_delete;
+        }
+    }
+
+    /// Masks the columns that are computed from a masked one, or hold whole rows that have one.
+    fn mask_copies(&mut self, relation: &Relation, catalog: &Catalog) {
+        for column in &relation.columns {
+            let mut own = self.of(relation).masked.iter();
+            let input = own.find(|(masked, _)| column.generated.as_ref().is_some_and(|sql| mentions(sql, masked)));
+            let field = || self.of(catalog.rows_in(column.type_id)?).masked.iter().next();
+            if let Some(at) = input.or_else(field).map(|(_, at)| at.clone()) {
+                self.of_mut(relation).masked.entry(column.name.clone()).or_insert(at);
+            }
+        }
+    }
+
+    fn follow_views(&mut self, catalog: &Catalog) {
+        let mut readers = HashMap::<Id, Vec<_>>::new();
+        for view in catalog.relations.iter() {
+            view.reads.iter().for_each(|read| readers.entry(read.relation).or_default().push((view, read)));
+        }
+        let mut pending: Vec<_> = catalog.relations.iter().collect();
+        while let Some(source) = pending.pop() {
+            for (view, read) in readers.get(&source.id).into_iter().flatten() {
+                let beneath = self.of(source);
+                let reveals = match beneath.visibility {
+                    Visibility::Hidden => Some(Code::TableDenied),
+                    Visibility::Revealing(code) => Some(code),
+                    _ if read.columns.iter().any(|column| beneath.masks(column)) => Some(Code::ColumnDenied),
+                    _ if beneath.has_masks() && view.reads_whole_rows() => Some(Code::ColumnDenied),
+                    Visibility::Shown | Visibility::Internal => None,
+                };
+                let filtered = beneath.is_filtered();
+                let policy = self.of_mut(view);
+                let before = (policy.visibility, policy.has_filter_beneath);
+                if let Some(code) = reveals.filter(|_| policy.visibility == Visibility::Shown) {
+                    policy.visibility = Visibility::Revealing(code);
+                }
+                policy.has_filter_beneath |= filtered;
+                if before != (policy.visibility, policy.has_filter_beneath) {
+                    pending.push(view);
+                }
+            }
+        }
+    }
+}

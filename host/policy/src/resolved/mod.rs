@@ -1,0 +1,215 @@
+//! The operator's rules, checked against a catalog. Listings, tools and the gate all read this.
+
+mod derived;
+mod names;
+mod routines;
+mod secrets;
+mod stated;
+mod writes;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::actor::Standing;
+use crate::catalog::{Attribute, Catalog, DbRole, Id, Relation, Routine};
+use crate::rules::At;
+use crate::{Code, Failure, Limits, Result, Role, Rules, Verb};
+use names::Names;
+pub(crate) use routines::Procedure;
+use routines::Routines;
+use secrets::Secrets;
+pub(crate) use secrets::mentions;
+use stated::Tables;
+pub(crate) use writes::NewValue;
+
+const WITHHELD: &str = "(withheld: it mentions something that the policy hides)";
+
+/// The policy of every role of one connector.
+#[derive(Debug)]
+pub struct Policies {
+    rules: Arc<Rules>,
+    writer: Arc<Policy>,
+    narrowed: HashMap<String, Arc<Policy>>,
+}
+
+impl Policies {
+    /// Fails while the rules name something that the database lacks, so that neither a typo nor
+    /// a rename leaves data exposed.
+    pub fn resolve(rules: Arc<Rules>, catalog: Arc<Catalog>) -> Result<Self> {
+        let (names, root) = (Names::new(&catalog), rules.lines.root());
+        let history = rules.history_table.as_ref().map(|name| names.history_table(name, &root.key("history_table")));
+        let history = history.transpose()?.map(|table| table.id);
+        let tables = Tables::stated(&rules, &names, &root, history)?;
+        let routines = Routines::listed(&rules, &names, &root)?;
+        let complete = |role: &Role, mut tables: Tables, mut routines: Routines| {
+            if *role == Role::Reader {
+                tables.0.values_mut().for_each(|table| table.verbs.clear());
+                routines.procedures.retain(|procedure| !procedure.writes);
+            }
+            tables.derive(&catalog);
+            tables.settle_writes(&catalog)?;
+            let mut limits = rules.limits(role);
+            limits.max_affected_rows.take_if(|_| tables.0.values().all(|table| table.verbs.is_empty()));
+            let (secrets, catalog) = (Secrets::of(&tables, &catalog), Arc::clone(&catalog));
+            Ok(Arc::new(Policy { catalog, limits, history, tables, routines, secrets, standings: Mutex::default() }))
+        };
+
+        let writer = complete(&Role::Writer, tables.clone(), routines.clone())?;
+        let (unnarrowed, mut narrowed) = (Rules::default(), HashMap::new());
+        let reader = rules.narrowing(&Role::Reader).is_none().then_some(("reader", &unnarrowed));
+        for (name, own) in rules.roles.iter().map(|(name, own)| (name.as_str(), own)).chain(reader) {
+            let at = root.key("roles").key(name);
+            let role = match name.parse() {
+                Ok(role @ (Role::Reader | Role::Named(_))) => role,
+                Ok(_) => return Err(at.mistake(&format!("redefines the role `{name}`"), "Give yours another name.")),
+                Err(rule) => return Err(at.mistake("has a role with an invalid name", format!("Rename it: {rule}."))),
+            };
+            rules.ensure_narrowed_by(own, &at)?;
+            let policy = complete(&role, tables.narrowed(own, &names, &at)?, routines.narrowed(own, &names, &at)?)?;
+            narrowed.insert(name.to_owned(), policy);
+        }
+        Ok(Self { rules, writer, narrowed })
+    }
+
+    pub fn of(&self, role: &Role) -> Result<Arc<Policy>> {
+        self.rules.ensure_has(role)?;
+        Ok(Arc::clone(self.narrowed.get(role.name()).unwrap_or(&self.writer)))
+    }
+}
+
+/// All that one role may touch.
+#[derive(Debug)]
+pub struct Policy {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) history: Option<Id>,
+    limits: Limits,
+    tables: Tables,
+    routines: Routines,
+    secrets: Secrets,
+    standings: Mutex<HashMap<String, Arc<Standing>>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Visibility {
+    Shown,
+    /// The database's, Supabase's or Rowgate's own. Its name is no secret.
+    Internal,
+    #[default]
+    Hidden,
+    /// A view of something hidden or masked, with the code that says which.
+    Revealing(Code),
+}
+
+/// All that one role may do with one relation.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct TablePolicy {
+    pub visibility: Visibility,
+    pub verbs: BTreeSet<Verb>,
+    /// Absent where the verbs are the default ones, of which a table gets those that suit it.
+    verbs_at: Option<At>,
+    masked: BTreeMap<String, At>,
+    pub soft_delete: Option<String>,
+    /// Whether it is a view of, or a parent of, a table whose rows are filtered.
+    pub has_filter_beneath: bool,
+    pub bypasses_rls: bool,
+    pub description: Option<String>,
+    pub column_descriptions: BTreeMap<String, String>,
+}
+
+impl TablePolicy {
+    pub fn masks(&self, column: &str) -> bool {
+        self.masked.contains_key(column)
+    }
+
+    pub fn masked(&self) -> impl Iterator<Item = &str> {
+        self.masked.keys().map(String::as_str)
+    }
+
+    pub fn has_masks(&self) -> bool {
+        !self.masked.is_empty()
+    }
+
+    /// Whether some of its rows must be kept out of every read.
+    pub fn is_filtered(&self) -> bool {
+        self.soft_delete.is_some() || self.has_filter_beneath
+    }
+
+    /// Whether a statement cannot read it as it is.
+    pub fn is_restricted(&self) -> bool {
+        self.has_masks() || self.is_filtered()
+    }
+
+    /// The primary key of `table`, unless it has none or a part is masked.
+    pub fn key<'a>(&self, table: &'a Relation) -> Option<&'a [String]> {
+        let key = table.primary_key.as_slice();
+        (!key.is_empty() && !key.iter().any(|column| self.masks(column))).then_some(key)
+    }
+}
+
+impl Policy {
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    pub fn hides(&self, relation: &Relation) -> bool {
+        self.table(relation).visibility != Visibility::Shown
+    }
+
+    /// Whether it opens any table or procedure for writing.
+    pub fn opens_writes(&self) -> bool {
+        self.limits.max_affected_rows.is_some() || self.procedures().iter().any(|procedure| procedure.writes)
+    }
+
+    /// Whether the operator hid a table or masked a column.
+    pub fn has_secrets(&self) -> bool {
+        !self.secrets.is_empty()
+    }
+
+    pub(crate) fn table(&self, relation: &Relation) -> &TablePolicy {
+        self.tables.of(relation)
+    }
+
+    pub(crate) fn visible_columns<'a>(&'a self, relation: &'a Relation) -> impl Iterator<Item = &'a Attribute> {
+        let policy = self.table(relation);
+        relation.columns.iter().filter(move |column| !policy.masks(&column.name))
+    }
+
+    /// The relation with masked columns whose rows are the values, or the elements, of a type.
+    pub(crate) fn masked_rows(&self, type_id: Id) -> Option<&Relation> {
+        self.catalog.rows_in(type_id).filter(|relation| self.table(relation).has_masks())
+    }
+
+    pub(crate) fn lists(&self, routine: &Routine) -> bool {
+        self.routines.functions.contains(&routine.id)
+    }
+
+    pub(crate) fn procedures(&self) -> &[Procedure] {
+        &self.routines.procedures
+    }
+
+    /// Whether `text` holds a hidden or masked name. `about` is the table that it belongs to.
+    pub fn mentions_secret(&self, text: &str, about: Option<&str>) -> bool {
+        self.secrets.are_in(text, about)
+    }
+
+    /// `text`, unless it mentions such a name.
+    pub(crate) fn shown<'a>(&self, text: &'a str, about: Option<&str>) -> &'a str {
+        if self.mentions_secret(text, about) { WITHHELD } else { text }
+    }
+
+    /// A database's error without the names that the policy hides.
+    pub fn screen(&self, failure: Failure) -> Failure {
+        let hint = failure.hint.filter(|hint| !self.mentions_secret(hint, None));
+        Failure { reason: self.shown(&failure.reason, None).to_owned(), hint, ..failure }
+    }
+
+    pub(crate) fn standing(&self, role: &DbRole) -> Arc<Standing> {
+        let mut standings = self.standings.lock().unwrap_or_else(PoisonError::into_inner);
+        let standing = standings.entry(role.name.clone());
+        Arc::clone(standing.or_insert_with(|| Arc::new(Standing::of(role, &self.catalog))))
+    }
+}

@@ -1,0 +1,204 @@
+//! What the rules say of each table, for the connector and then for a role.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::names::Names;
+use super::{TablePolicy, Visibility};
+use crate::catalog::{Catalog, Id, Object, Relation, ValueType};
+use crate::rules::At;
+use crate::{Access, Result, Rules, TableRules, Verb};
+
+/// Supabase's own schemas, which stay hidden unless the policy names a table in them.
+const SUPABASE_SCHEMAS: &[&str] =
+    &["auth", "storage", "realtime", "_realtime", "vault", "extensions", "pgbouncer", "net", "cron", "pgmq"];
+const SUPABASE_SCHEMA_PREFIXES: &[&str] = &["graphql", "pgsodium", "supabase_"];
+
+/// A policy for every relation of a catalog.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Tables(pub HashMap<Id, TablePolicy>);
+
+impl Tables {
+    pub fn of(&self, relation: &Relation) -> &TablePolicy {
+        static HIDDEN: LazyLock<TablePolicy> = LazyLock::new(TablePolicy::default);
+        self.0.get(&relation.id).unwrap_or(&HIDDEN)
+    }
+
+    pub fn of_mut(&mut self, relation: &Relation) -> &mut TablePolicy {
+        self.0.entry(relation.id).or_default()
+    }
+
+    pub fn stated(rules: &Rules, names: &Names<'_>, at: &At, history: Option<Id>) -> Result<Self> {
+        let entries = Entries::find(rules, names, at, rules.default_access.unwrap_or_default())?;
+        let (supabase, mut tables) = (names.catalog.is_supabase(), Self::default());
+        for relation in names.catalog.relations.iter() {
+            let (stated, entry) = (entries.access(relation), entries.by_table.get(&relation.id));
+            let is_history = history == Some(relation.id);
+            if let Some((_, at)) = entry.filter(|_| is_history && stated != Some(Access::Hidden)) {
+                return Err(at.mistake("opens its history table, which holds every caller's changes", "Remove the entry."));
+            }
+            let internal = is_history || relation.system || (supabase && is_supabase_schema(&relation.schema));
+            let table = tables.of_mut(relation);
+            table.visibility = match stated.unwrap_or(entries.default) {
+                _ if internal && stated.is_none() => Visibility::Internal,
+                Access::Hidden => Visibility::Hidden,
+                Access::ReadOnly => Visibility::Shown,
+                Access::ReadWrite => {
+                    // The rows of a partition or a child are also its parent's, whose entry decides.
+                    if relation.is_table() && (relation.parents.is_empty() || entry.is_some()) {
+                        table.verbs = [Verb::Create, Verb::Update].into();
+                    }
+                    Visibility::Shown
+                }
+            };
+            if let Some((entry, at)) = entry {
+                table.open(relation, entry, names, at)?;
+                table.restrict(relation, entry, names, at)?;
+            }
+        }
+        entries.ensure_parts_are_as_open(&tables).map(|()| tables)
+    }
+
+    pub fn narrowed(&self, role: &Rules, names: &Names<'_>, at: &At) -> Result<Self> {
+        let entries = Entries::find(role, names, at, role.default_access.unwrap_or(Access::ReadWrite))?;
+        let mut tables = self.clone();
+        for relation in names.catalog.relations.iter() {
+            let table = tables.of_mut(relation);
+            if let Some((entry, at)) = entries.by_table.get(&relation.id) {
+                table.narrow(relation, entry, at)?;
+                table.restrict(relation, entry, names, at)?;
+            }
+            let access = entries.access(relation).unwrap_or(entries.default);
+            if access < Access::ReadWrite {
+                table.verbs.clear();
+            }
+            if access == Access::Hidden && table.visibility == Visibility::Shown {
+                table.visibility = Visibility::Hidden;
+            }
+        }
+        entries.ensure_parts_are_as_open(&tables).map(|()| tables)
+    }
+}
+
+impl TablePolicy {
+    /// Applies the keys that only the connector's entry may have.
+    fn open(&mut self, table: &Relation, entry: &TableRules, names: &Names<'_>, at: &At) -> Result<()> {
+        let name = table.full_name();
+        if entry.access == Some(Access::ReadWrite) && !table.is_table() {
+            let fix = "Open the tables beneath it, or list a procedure that makes the change.";
+            return Err(at.key("access").mistake(&format!("opens {name} for writing, which is no table"), fix));
+        }
+        if let Some(column) = &entry.soft_delete {
+            let at = at.key("soft_delete");
+            let marker = names.column(table, column, &at)?;
+            match marker.value_type {
+                ValueType::Boolean | ValueType::Flag | ValueType::Integer { .. } => {}
+                ValueType::Date | ValueType::Timestamp { .. } if marker.nullable => {}
+                _ => {
+                    let problem = format!("marks deleted rows in `{column}`, which cannot tell them from the others");
+                    return Err(at.mistake(&problem, "Name a timestamp that is null for a live row, or a flag."));
+                }
+            }
+        }
+        (self.soft_delete, self.bypasses_rls) = (entry.soft_delete.clone(), entry.bypass_rls);
+        if let Some(verbs) = &entry.verbs {
+            let at = at.key("verbs");
+            if self.verbs.is_empty() && !verbs.is_empty() {
+                let problem = format!("has `verbs` for {name}, which it does not open for writing");
+                return Err(at.mistake(&problem, r#"Add `access = "read-write"`, or remove them."#));
+            }
+            (self.verbs, self.verbs_at) = (verbs.clone(), Some(at));
+        }
+        Ok(())
+    }
+
+    fn narrow(&mut self, table: &Relation, entry: &TableRules, at: &At) -> Result<()> {
+        let access = match self.visibility {
+            Visibility::Shown if self.verbs.is_empty() => Access::ReadOnly,
+            Visibility::Shown => Access::ReadWrite,
+            _ => Access::Hidden,
+        };
+        let widening = [
+            ("access", entry.access.is_some_and(|own| own > access)),
+            ("verbs", entry.verbs.as_ref().is_some_and(|own| !own.is_subset(&self.verbs))),
+            ("soft_delete", entry.soft_delete.is_some() && entry.soft_delete != self.soft_delete),
+            ("bypass_rls", entry.bypass_rls && !self.bypasses_rls),
+        ];
+        if let Some((key, _)) = widening.iter().find(|(_, widens)| *widens) {
+            return Err(at.key(key).widens(&format!("has more in `{key}` of {} than the connector", table.full_name())));
+        }
+        if let Some(verbs) = &entry.verbs {
+            (self.verbs, self.verbs_at) = (verbs.clone(), Some(at.key("verbs")));
+        }
+        Ok(())
+    }
+
+    /// Applies the keys that a role's entry may have too.
+    fn restrict(&mut self, table: &Relation, entry: &TableRules, names: &Names<'_>, at: &At) -> Result<()> {
+        for column in &entry.mask {
+            let at = at.key("mask").key(column);
+            self.masked.insert(names.column(table, column, &at)?.name.clone(), at);
+        }
+        for (column, rules) in &entry.columns {
+            let column = names.column(table, column, &at.key("columns").key(column))?;
+            self.column_descriptions.insert(column.name.clone(), rules.description.clone());
+        }
+        self.description = entry.description.clone().or(self.description.take());
+        Ok(())
+    }
+}
+
+/// The entries under one `tables` key.
+struct Entries<'a> {
+    catalog: &'a Catalog,
+    by_table: HashMap<Id, (&'a TableRules, At)>,
+    default: Access,
+}
+
+impl<'a> Entries<'a> {
+    fn find(rules: &'a Rules, names: &Names<'a>, at: &At, default: Access) -> Result<Self> {
+        let mut by_table = HashMap::new();
+        for (name, entry) in &rules.tables {
+            let at = at.key("tables").key(name);
+            let table = names.table(name, &at)?;
+            if by_table.insert(table.id, (entry, at.clone())).is_some() {
+                return Err(at.mistake(&format!("has two entries for {}", table.full_name()), "Merge them."));
+            }
+        }
+        Ok(Self { catalog: names.catalog, by_table, default })
+    }
+
+    /// Absent where neither it nor a table that it is part of has an entry.
+    fn access(&self, relation: &Relation) -> Option<Access> {
+        let inherited = self.catalog.ancestors(relation).into_iter().filter_map(|parent| self.own_access(parent)).min();
+        match (self.own_access(relation), inherited) {
+            (_, Some(Access::Hidden)) if relation.is_partition => Some(Access::Hidden),
+            (own, inherited) if relation.is_partition => own.or(inherited),
+            // A child has columns of its own, so its parent's entry never opens it.
+            (own, inherited) => own.or(inherited.filter(|access| *access < self.default)),
+        }
+    }
+
+    fn own_access(&self, relation: &Relation) -> Option<Access> {
+        let (entry, _) = self.by_table.get(&relation.id)?;
+        let opened = entry.bypass_rls.then_some(self.default.max(Access::ReadOnly));
+        Some(entry.access.or(opened).unwrap_or(self.default))
+    }
+
+    /// A write to a parent lands in its partitions and children, whatever their entries say.
+    fn ensure_parts_are_as_open(&self, tables: &Tables) -> Result<()> {
+        let read_only = self.by_table.iter().filter(|(_, (entry, _))| entry.access == Some(Access::ReadOnly));
+        for (part, at) in read_only.filter_map(|(id, (_, at))| Some((self.catalog.relations.get(*id)?, at))) {
+            if let Some(parent) = self.catalog.ancestors(part).into_iter().find(|p| !tables.of(p).verbs.is_empty()) {
+                let (part, parent) = (part.full_name(), parent.full_name());
+                let problem = format!("makes {part} read-only, although writes to {parent} reach its rows");
+                return Err(at.mistake(&problem, format!("Make {parent} read-only too, or remove the entry.")));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_supabase_schema(schema: &str) -> bool {
+    SUPABASE_SCHEMAS.contains(&schema) || SUPABASE_SCHEMA_PREFIXES.iter().any(|prefix| schema.starts_with(prefix))
+}

@@ -1,0 +1,183 @@
+//! The operator's policy as written: the `policy` table of a connector in `host.toml`.
+
+mod lines;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::name::nearest;
+use crate::{Code, Failure, Result, Role};
+pub(crate) use lines::At;
+pub use lines::Lines;
+
+/// The same keys describe a connector and, narrowing it, one of its roles.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    pub default_access: Option<Access>,
+    pub raw_sql: Option<bool>,
+    pub max_rows: Option<NonZeroU32>,
+    pub max_cell_chars: Option<NonZeroU32>,
+    pub max_result_bytes: Option<NonZeroU32>,
+    pub timeout_ms: Option<NonZeroU32>,
+    pub max_affected_rows: Option<NonZeroU32>,
+    /// Functions that pass the gate unexamined, with all of their overloads.
+    pub functions: Option<Vec<String>>,
+    /// Procedures and functions that can be called without SQL, likewise.
+    pub procedures: Option<Vec<String>>,
+    pub history_table: Option<String>,
+    pub tables: BTreeMap<String, TableRules>,
+    pub roles: BTreeMap<String, Rules>,
+    #[serde(skip)]
+    pub lines: Lines,
+}
+
+/// From the narrowest to the widest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Access {
+    Hidden,
+    #[default]
+    ReadOnly,
+    ReadWrite,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verb {
+    Create,
+    Update,
+    SoftDelete,
+    Delete,
+}
+
+impl Verb {
+    pub(crate) const ALL: [Self; 4] = [Self::Create, Self::Update, Self::SoftDelete, Self::Delete];
+
+    /// The grant that the database asks for.
+    pub(crate) fn privilege(self) -> &'static str {
+        match self {
+            Self::Create => "INSERT",
+            Self::Update | Self::SoftDelete => "UPDATE",
+            Self::Delete => "DELETE",
+        }
+    }
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TableRules {
+    pub access: Option<Access>,
+    pub verbs: Option<BTreeSet<Verb>>,
+    pub soft_delete: Option<String>,
+    pub mask: Vec<String>,
+    /// Allows reading this relation although it goes around row-level security.
+    pub bypass_rls: bool,
+    pub description: Option<String>,
+    pub columns: BTreeMap<String, ColumnRules>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ColumnRules {
+    pub description: String,
+}
+
+/// The caps on one role.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Limits {
+    pub max_rows: u32,
+    pub max_cell_chars: u32,
+    pub max_result_bytes: u32,
+    pub timeout_ms: u32,
+    /// Absent where the role can change no table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_affected_rows: Option<u32>,
+}
+
+impl Limits {
+    /// How long one statement, or one batch of writes, may run.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms.into())
+    }
+}
+
+const DEFAULT_CAPS: [u32; 5] = [200, 2_000, 80_000, 5_000, 100];
+
+impl Rules {
+    /// As far as they can be told without the schema: a role may yet narrow every table to read-only.
+    pub fn limits(&self, role: &Role) -> Limits {
+        let [max_rows, max_cell_chars, max_result_bytes, timeout_ms, max_affected_rows] = self.caps(self.narrowing(role));
+        let mut stated = self.tables.values().map(|table| table.access).chain([self.default_access]);
+        let writes = *role != Role::Reader && stated.any(|access| access == Some(Access::ReadWrite));
+        let max_affected_rows = writes.then_some(max_affected_rows);
+        Limits { max_rows, max_cell_chars, max_result_bytes, timeout_ms, max_affected_rows }
+    }
+
+    pub fn allows_raw_sql(&self, role: &Role) -> bool {
+        self.narrowing(role).into_iter().chain([self]).all(|rules| rules.raw_sql != Some(false))
+    }
+
+    /// Fails for a role that is neither Rowgate's own nor defined here.
+    pub fn ensure_has(&self, role: &Role) -> Result<()> {
+        let Role::Named(name) = role else { return Ok(()) };
+        if self.roles.contains_key(&**name) {
+            return Ok(());
+        }
+        let defined = self.roles.keys().map(String::as_str).filter(|name| *name != "reader");
+        let roles: Vec<_> = ["reader", "writer", "admin"].into_iter().chain(defined).collect();
+        let hint = match nearest(name, roles.iter().copied()) {
+            Some(near) => format!("Did you mean {near}?"),
+            None => format!("The roles are {}; for a database role, use --db-role.", roles.join(", ")),
+        };
+        Err(Failure::blocked(Code::CapabilityDenied, format!("The policy has no role `{name}`."), hint))
+    }
+
+    pub(crate) fn narrowing(&self, role: &Role) -> Option<&Self> {
+        self.roles.get(role.name())
+    }
+
+    /// Fails where a role's own keys ask for more than the connector has. Its tables and
+    /// routines are checked once their names are resolved.
+    pub(crate) fn ensure_narrowed_by(&self, role: &Self, at: &At) -> Result<()> {
+        let raised = role.stated_caps().into_iter().zip(self.caps(None));
+        let raised = raised.filter(|((_, own), cap)| own.is_some_and(|own| own.get() > *cap)).map(|((key, _), _)| key);
+        let others = [
+            ("raw_sql", role.raw_sql == Some(true) && self.raw_sql == Some(false)),
+            ("history_table", role.history_table.is_some()),
+            ("roles", !role.roles.is_empty()),
+        ];
+        let mut widening = raised.chain(others.into_iter().filter_map(|(key, widens)| widens.then_some(key)));
+        widening.next().map_or(Ok(()), |key| Err(at.key(key).widens(&format!("sets `{key}`"))))
+    }
+
+    fn caps(&self, role: Option<&Self>) -> [u32; 5] {
+        let mut caps = DEFAULT_CAPS;
+        for rules in [self].into_iter().chain(role) {
+            for (cap, (_, stated)) in caps.iter_mut().zip(rules.stated_caps()) {
+                *cap = stated.map_or(*cap, NonZeroU32::get);
+            }
+        }
+        caps
+    }
+
+    fn stated_caps(&self) -> [(&'static str, Option<NonZeroU32>); 5] {
+        [
+            ("max_rows", self.max_rows),
+            ("max_cell_chars", self.max_cell_chars),
+            ("max_result_bytes", self.max_result_bytes),
+            ("timeout_ms", self.timeout_ms),
+            ("max_affected_rows", self.max_affected_rows),
+        ]
+    }
+}
