@@ -5,7 +5,7 @@ use rowgate_policy::{Code, Role};
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::Operation;
+use crate::{Kind, Operation, Outcome};
 
 /// Changes when a key goes or changes its meaning. Keys may be added within a version.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -15,6 +15,9 @@ pub struct Entry {
     #[serde(rename = "audit")]
     pub version: u32,
     pub id: Uuid,
+    /// Marks the line that comes before a commit. A later one with the same id supersedes it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub intent: bool,
     /// When the call began.
     pub time: Timestamp,
     pub connector: String,
@@ -30,6 +33,20 @@ pub struct Entry {
     pub operations: Vec<Operation>,
     pub row_count: u64,
     pub latency_ms: f64,
+}
+
+impl Entry {
+    /// Whether the call is known to have changed the database.
+    pub fn committed(&self) -> bool {
+        let is_commit = |tried: &Operation| tried.kind == Kind::Write && tried.outcome == Outcome::Ok && !tried.dry_run;
+        self.operations.iter().any(is_commit)
+    }
+
+    pub(crate) fn line(&self) -> serde_json::Result<Vec<u8>> {
+        let mut line = serde_json::to_vec(self)?;
+        line.push(b'\n');
+        Ok(line)
+    }
 }
 
 /// Whom a call was for.
@@ -51,4 +68,6 @@ pub enum Decision {
     Blocked,
     Failed,
     Cancelled,
+    /// One of its writes may or may not have been committed.
+    Unknown,
 }

@@ -3,10 +3,17 @@
 //! An entry holds only what the host saw. It has no row data: statements lose their literals,
 //! and the words of the database and of plugins, which can quote rows, are left out.
 
+mod attempt;
 mod entry;
+mod file;
 mod log;
 mod operation;
+mod record;
+#[cfg(test)]
+mod tests;
 
+pub use attempt::Attempt;
 pub use entry::{Decision, Entry, Subject};
 pub use log::{AuditLog, OpenEntry};
-pub use operation::{Attempt, Kind, Operation, Outcome, Recorder};
+pub use operation::{Kind, Operation, Outcome};
+pub use record::Recorder;

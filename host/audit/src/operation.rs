@@ -1,8 +1,6 @@
 //! The host's record of what a plugin tried during one call.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use rowgate_policy::{Actor, Code, Failure, redact};
+use rowgate_policy::{Code, Failure};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -25,6 +23,8 @@ pub enum Outcome {
     Failed,
     /// The call ended first.
     Unfinished,
+    /// Its commit was about to be sent, and no answer is on record.
+    Unknown,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -36,6 +36,11 @@ pub struct Operation {
     pub sql: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<String>,
+    /// What a write changes, without its values: `update public.tickets (status)`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row_count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,102 +59,41 @@ fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Record {
-    pub operations: Vec<Operation>,
-    pub sub: Option<String>,
-    pub db_role: Option<String>,
-}
-
-/// Shared between a call's entry and the code behind its imports.
-#[derive(Debug, Clone, Default)]
-pub struct Recorder(Arc<Mutex<Record>>);
-
-impl Recorder {
-    /// Notes an operation before it starts, so that it is on the record if the call is dropped.
-    /// A guest does one thing at a time, so this operation is the last until it is finished.
-    pub fn attempt(&self, kind: Kind) -> Attempt {
-        self.lock().operations.push(Operation {
+impl Operation {
+    pub(crate) fn unfinished(kind: Kind) -> Self {
+        Self {
             kind,
             outcome: Outcome::Unfinished,
             sql: None,
             tables: Vec::new(),
+            changes: Vec::new(),
+            dry_run: false,
             row_count: None,
             code: None,
             sqlstate: None,
             reason: None,
             repeats: 0,
-        });
-        Attempt(self.clone())
-    }
-
-    pub fn acting_as(&self, actor: &Actor) {
-        let mut record = self.lock();
-        record.sub = actor.claims().text("sub").map(str::to_owned);
-        record.db_role = Some(actor.db_role().to_owned());
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.lock().operations.is_empty()
-    }
-
-    pub(crate) fn lock(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// An operation under way.
-#[must_use]
-pub struct Attempt(Recorder);
-
-impl Attempt {
-    pub fn statement(&self, sql: &str) {
-        let sql = redact(sql);
-        self.update(|operation| operation.sql = Some(sql));
-    }
-
-    pub fn tables(&self, tables: Vec<String>) {
-        self.update(|operation| operation.tables = tables);
-    }
-
-    pub fn row_count(&self, rows: u64) {
-        self.update(|operation| operation.row_count = Some(rows));
-    }
-
-    /// Records how it ended, and passes that on.
-    pub fn finish<T>(self, result: Result<T, Failure>) -> Result<T, Failure> {
-        match &result {
-            Ok(_) => self.close(None),
-            Err(failure) => self.close(Some(failure)),
         }
-        result
     }
 
-    pub fn fail(self, failure: Failure) -> Failure {
-        self.close(Some(&failure));
-        failure
-    }
-
-    /// Operations without a statement are folded into an earlier one that ended alike. Those with
-    /// one are counted by the call's budget, so the record is bounded whatever a guest does.
-    fn close(self, failure: Option<&Failure>) {
-        let operations = &mut self.0.lock().operations;
-        let Some(mut ended) = operations.pop() else { return };
-        ended.outcome =
-            failure.map_or(Outcome::Ok, |failure| if failure.blocked { Outcome::Blocked } else { Outcome::Failed });
-        ended.code = failure.map(|failure| failure.code);
-        ended.sqlstate = failure.and_then(|failure| failure.sqlstate.clone());
-        ended.reason = failure.filter(|failure| failure.blocked).map(|failure| failure.reason.clone());
-        let likeness = |operation: &Operation| {
-            operation.sql.is_none().then_some((operation.kind, operation.outcome, operation.code))
+    pub(crate) fn end(&mut self, failure: Option<&Failure>) {
+        self.outcome = match (self.outcome, failure) {
+            (_, None) => Outcome::Ok,
+            (Outcome::Unknown, Some(Failure { code: Code::DatabaseUnavailable | Code::Timeout, .. })) => {
+                Outcome::Unknown
+            }
+            (Outcome::Unfinished, Some(Failure { blocked: true, .. })) => Outcome::Blocked,
+            (_, Some(_)) => Outcome::Failed,
         };
-        match operations.iter_mut().find(|earlier| ended.sql.is_none() && likeness(earlier) == likeness(&ended)) {
-            Some(earlier) => earlier.repeats += 1,
-            None => operations.push(ended),
-        }
+        self.code = failure.map(|failure| failure.code);
+        self.sqlstate = failure.and_then(|failure| failure.sqlstate.clone());
+        self.reason = failure.filter(|failure| failure.blocked).map(|failure| failure.reason.clone());
     }
 
-    fn update(&self, change: impl FnOnce(&mut Operation)) {
-        self.0.lock().operations.last_mut().map(change);
+    /// Whether the two ended alike, and neither has particulars that would tell them apart.
+    pub(crate) fn is_repeat_of(&self, earlier: &Self) -> bool {
+        let is_bare = |tried: &Self| tried.sql.is_none() && tried.tables.is_empty() && tried.changes.is_empty();
+        let ending = |tried: &Self| (tried.kind, tried.outcome, tried.code, tried.dry_run);
+        is_bare(self) && is_bare(earlier) && ending(self) == ending(earlier)
     }
 }

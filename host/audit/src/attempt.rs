@@ -1,0 +1,101 @@
+//! An operation under way, which is on the record from before it starts.
+
+use std::io;
+use std::sync::Arc;
+
+use rowgate_policy::{Code, Failure, redact};
+
+use crate::file::AuditFile;
+use crate::{Decision, Entry, Kind, Operation, Outcome, Recorder};
+
+#[must_use]
+pub struct Attempt(Recorder);
+
+impl Recorder {
+    /// Notes an operation before it starts, so that it is on the record if the call is dropped.
+    /// A guest does one thing at a time, so this operation is the last until it is finished.
+    pub fn attempt(&self, kind: Kind) -> Attempt {
+        self.lock().operations.push(Operation::unfinished(kind));
+        Attempt(self.clone())
+    }
+}
+
+impl Attempt {
+    pub fn statement(&self, sql: &str) {
+        let sql = redact(sql);
+        self.update(|operation| operation.sql = Some(sql));
+    }
+
+    pub fn tables(&self, tables: Vec<String>) {
+        self.update(|operation| operation.tables = tables);
+    }
+
+    pub fn changes(&self, changes: Vec<String>) {
+        self.update(|operation| operation.changes = changes);
+    }
+
+    pub fn dry_run(&self) {
+        self.update(|operation| operation.dry_run = true);
+    }
+
+    pub fn row_count(&self, rows: u64) {
+        self.update(|operation| operation.row_count = Some(rows));
+    }
+
+    /// Call this just before a commit. The outcome is `unknown` from here on, and the audit file,
+    /// if there is one, says so on disk. If this fails, roll back.
+    pub async fn intend(&self) -> Result<(), Failure> {
+        self.update(|operation| operation.outcome = Outcome::Unknown);
+        let saved = async {
+            match self.append_intent()? {
+                Some(file) => tokio::task::spawn_blocking(move || file.sync()).await?,
+                None => Ok(()),
+            }
+        };
+        saved.await.map_err(|error| {
+            tracing::error!("cannot save an intent to the audit file: {error}");
+            self.update(|operation| operation.outcome = Outcome::Unfinished);
+            Failure::blocked(
+                Code::CapabilityDenied,
+                "The write could not be recorded in the audit file, so nothing was changed.",
+                "The operator can find the cause in the host's log. Reads still work.",
+            )
+        })
+    }
+
+    /// Not left to the thread that syncs, where it could come after the entry of a dropped call.
+    fn append_intent(&self) -> io::Result<Option<Arc<AuditFile>>> {
+        let mut record = self.0.lock();
+        let Some(file) = record.file.clone() else { return Ok(None) };
+        file.append(&Entry { intent: true, ..record.entry(Decision::Unknown, None) }.line()?)?;
+        record.has_intent = true;
+        Ok(Some(file))
+    }
+
+    /// Records how it ended, and passes that on.
+    pub fn finish<T>(self, result: Result<T, Failure>) -> Result<T, Failure> {
+        self.close(result.as_ref().err());
+        result
+    }
+
+    pub fn fail(self, failure: Failure) -> Failure {
+        self.close(Some(&failure));
+        failure
+    }
+
+    /// Operations without particulars are folded into an earlier one that ended alike. The others
+    /// are counted by the call's budget, so the record is bounded whatever a guest does.
+    fn close(self, failure: Option<&Failure>) {
+        let operations = &mut self.0.lock().operations;
+        let Some(mut ended) = operations.pop() else { return };
+        ended.end(failure);
+        match operations.iter_mut().find(|earlier| ended.is_repeat_of(earlier)) {
+            Some(earlier) => earlier.repeats += 1,
+            None => operations.push(ended),
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Operation)) {
+        self.0.lock().operations.last_mut().map(change);
+    }
+}

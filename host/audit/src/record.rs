@@ -1,0 +1,99 @@
+//! What is known of a call so far, and the entry that it amounts to.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use jiff::Timestamp;
+use rowgate_policy::{Actor, Code};
+use uuid::Uuid;
+
+use crate::entry::FORMAT_VERSION;
+use crate::file::AuditFile;
+use crate::{Decision, Entry, Operation, Outcome, Subject};
+
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub id: Uuid,
+    pub time: Timestamp,
+    pub started: Instant,
+    pub connector: String,
+    pub identity: Subject,
+    pub tool: String,
+    /// Its name and its hash.
+    pub plugin: Option<(String, String)>,
+    pub operations: Vec<Operation>,
+    pub file: Option<Arc<AuditFile>>,
+    /// Whether the file has an intent, which the call's entry must supersede.
+    pub has_intent: bool,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            id: Uuid::new_v4(),
+            time: Timestamp::now(),
+            started: Instant::now(),
+            connector: String::new(),
+            identity: Subject::default(),
+            tool: String::new(),
+            plugin: None,
+            operations: Vec::new(),
+            file: None,
+            has_intent: false,
+        }
+    }
+}
+
+impl Record {
+    /// An operation that may have committed, or else one that was refused, overrules how the call `ended`.
+    pub fn entry(&self, ended: Decision, code: Option<Code>) -> Entry {
+        let first = |outcome| self.operations.iter().find(|operation| operation.outcome == outcome);
+        let (decision, code, reason) = match (first(Outcome::Unknown), first(Outcome::Blocked)) {
+            (Some(doubtful), _) => (Decision::Unknown, doubtful.code.or(code), None),
+            (None, Some(refused)) => (Decision::Blocked, refused.code, refused.reason.clone()),
+            (None, None) => (ended, code, None),
+        };
+        let (plugin, plugin_sha256) = self.plugin.clone().unzip();
+        Entry {
+            version: FORMAT_VERSION,
+            id: self.id,
+            intent: false,
+            time: self.time,
+            connector: self.connector.clone(),
+            identity: self.identity.clone(),
+            plugin,
+            plugin_sha256,
+            tool: self.tool.clone(),
+            decision,
+            code,
+            reason,
+            operations: self.operations.clone(),
+            row_count: self.operations.iter().filter_map(|operation| operation.row_count).sum(),
+            latency_ms: self.started.elapsed().as_micros() as f64 / 1_000.0,
+        }
+    }
+}
+
+/// Shared between a call's entry and the code behind its imports.
+#[derive(Debug, Clone, Default)]
+pub struct Recorder(Arc<Mutex<Record>>);
+
+impl Recorder {
+    pub(crate) fn of(record: Record) -> Self {
+        Self(Arc::new(Mutex::new(record)))
+    }
+
+    pub fn acting_as(&self, actor: &Actor) {
+        let identity = &mut self.lock().identity;
+        identity.sub = actor.claims().text("sub").map(str::to_owned);
+        identity.db_role = Some(actor.db_role().to_owned());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lock().operations.is_empty()
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Record> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

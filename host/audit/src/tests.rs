@@ -1,0 +1,137 @@
+//! What the audit file holds before, during and after a commit.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{fs, io};
+
+use rowgate_policy::{Code, Failure};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+use crate::{Attempt, AuditLog, Decision, Kind, OpenEntry, Outcome, Subject};
+
+fn log_to(path: impl AsRef<Path>) -> AuditLog {
+    AuditLog::to(io::sink()).with_file(path.as_ref()).unwrap()
+}
+
+fn call(log: &AuditLog) -> OpenEntry<'_> {
+    log.open("app", Subject::default(), "mutate_db")
+}
+
+fn update(entry: &OpenEntry<'_>) -> Attempt {
+    let attempt = entry.recorder().attempt(Kind::Write);
+    attempt.changes(vec!["update public.tickets (status)".to_owned()]);
+    attempt
+}
+
+fn lines(path: impl AsRef<Path>) -> Vec<Value> {
+    fs::read_to_string(path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_intent_comes_first_and_the_calls_entry_supersedes_it() {
+    for (failure, outcome, decision) in [
+        (None, "ok", "allowed"),
+        (Some(Failure::new(Code::DatabaseUnavailable, "lost")), "unknown", "unknown"),
+        (Some(Failure::new(Code::Timeout, "slow")), "unknown", "unknown"),
+        (Some(Failure::new(Code::InvalidArguments, "a deferred key")), "failed", "failed"),
+        (Some(Failure::blocked(Code::WriteDetected, "no", "")), "failed", "failed"),
+    ] {
+        let file = NamedTempFile::new().unwrap();
+        let log = log_to(&file);
+        let entry = call(&log);
+        let attempt = update(&entry);
+        attempt.intend().await.unwrap();
+        let intent = lines(&file).remove(0);
+        assert_eq!(
+            json!([intent["intent"], intent["decision"], intent["operations"]]),
+            json!([true, "unknown", [{"kind": "write", "outcome": "unknown", "changes": ["update public.tickets (status)"]}]])
+        );
+
+        let ended = attempt.finish(failure.clone().map_or(Ok(()), Err));
+        assert_eq!(entry.close(ended.as_ref().err()).committed(), failure.is_none());
+        let [_, last] = &lines(&file)[..] else { panic!("not two lines after {failure:?}") };
+        assert_eq!(
+            json!([last["id"], last["intent"], last["operations"][0]["outcome"], last["decision"]]),
+            json!([intent["id"], null, outcome, decision]),
+            "{failure:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_call_dropped_during_its_commit_is_unknown_even_after_a_refusal() {
+    let file = NamedTempFile::new().unwrap();
+    let log = log_to(&file);
+    let entry = call(&log);
+    entry.recorder().attempt(Kind::Query).fail(Failure::blocked(Code::TableDenied, "no", ""));
+    update(&entry).intend().await.unwrap();
+    drop(entry);
+    let last = lines(&file).remove(1);
+    assert_eq!(json!([last["intent"], last["decision"]]), json!([null, "unknown"]));
+}
+
+#[tokio::test]
+async fn without_a_file_a_lost_commit_is_unknown_whatever_the_plugin_says() {
+    let log = AuditLog::to(io::sink());
+    let entry = call(&log);
+    let attempt = update(&entry);
+    attempt.intend().await.unwrap();
+    attempt.fail(Failure::new(Code::DatabaseUnavailable, "lost"));
+    let entry = entry.close(None);
+    assert_eq!((entry.decision, entry.code), (Decision::Unknown, Some(Code::DatabaseUnavailable)));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_intent_that_cannot_be_saved_blocks_the_write() {
+    let log = log_to("/dev/full");
+    let entry = call(&log);
+    let attempt = update(&entry);
+    let refused = attempt.intend().await;
+    assert_eq!(attempt.finish(refused).unwrap_err().code, Code::CapabilityDenied);
+    let entry = entry.close(None);
+    assert_eq!((entry.decision, entry.operations[0].outcome), (Decision::Blocked, Outcome::Blocked));
+}
+
+#[test]
+fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
+    let log = AuditLog::to(io::sink());
+    let entry = call(&log);
+    for _ in 0..2 {
+        let preview = update(&entry);
+        preview.dry_run();
+        preview.finish(Ok(())).unwrap();
+        let read = entry.recorder().attempt(Kind::Read);
+        read.tables(vec!["public.notes".to_owned()]);
+        read.finish(Ok(())).unwrap();
+        entry.recorder().attempt(Kind::Read).finish(Ok(())).unwrap();
+    }
+    let entry = entry.close(None);
+    assert!(!entry.committed());
+    assert_eq!(json!(entry.operations[0])["dry_run"], true);
+    assert_eq!(entry.operations.iter().map(|operation| operation.repeats).collect::<Vec<_>>(), [0, 0, 1, 0, 0]);
+}
+
+#[test]
+fn a_new_file_is_private_and_its_writers_never_mix_their_lines() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("audit.jsonl");
+    std::thread::scope(|scope| {
+        for log in [(); 4].map(|()| log_to(&path)) {
+            scope.spawn(move || (0..200).for_each(|_| drop(call(&log))));
+        }
+    });
+    assert_eq!(lines(&path).len(), 800);
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_torn_last_line_is_closed_and_kept() {
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, "{\"torn").unwrap();
+    for _ in 0..2 {
+        log_to(&file);
+        assert_eq!(fs::read_to_string(&file).unwrap(), "{\"torn\n");
+    }
+}
