@@ -1,10 +1,11 @@
-//! Who sees what in the demo world.
+//! Who sees and writes what in the demo world.
 
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use rowgate_audit::AuditLog;
 use rowgate_db::Settings;
+use rowgate_db::scratch::SUPABASE_STAND_IN;
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
 use rowgate_policy::{Role, Rules};
 use rowgate_sandbox::{Sandbox, Source};
@@ -123,9 +124,48 @@ fn logged_out_has_no_grant_and_a_stranger_no_rows_even_where_new_tables_are_gran
             assert_eq!((&failure["blocked"], &failure["sqlstate"]), (&json!(false), &json!("42501")));
             assert_eq!(stranger.sql(&format!("table {table}")).rows(), json!([]));
         }
-        let grants = "select distinct grantee, privilege_type from information_schema.table_privileges
-            where table_schema = 'public' and grantee in ('anon', 'authenticated')";
-        assert_eq!(database.psql(grants), "authenticated|SELECT");
+        let grants = "select distinct grantee, privilege_type, case when privilege_type <> 'SELECT' then table_name end
+            from information_schema.table_privileges
+            where table_schema = 'public' and grantee in ('anon', 'authenticated') order by 2";
+        assert_eq!(
+            database.psql(grants),
+            "authenticated|INSERT|notes\nauthenticated|SELECT|\nauthenticated|UPDATE|tickets"
+        );
+    }
+}
+
+#[test]
+fn staff_update_their_own_tickets_and_members_add_notes_as_themselves() {
+    let database = Database::demo_with(SUPABASE_STAND_IN.sql);
+    database.psql("insert into organization_members select id, md5('profile alice@acme.test')::uuid, 'admin' from organizations where slug = 'globex'");
+    let close = "update tickets set status = 'closed'";
+    let transfer = "update tickets set organization_id = md5('organization globex')::uuid, project_id = null,
+        customer_id = md5('customer Meridian Bank')::uuid";
+    let note = |author: &str| {
+        format!(
+            "insert into notes (organization_id, ticket_id, author_id, body)
+            values (md5('organization acme')::uuid, md5('ticket Close our account')::uuid, {author}, 'Done.')"
+        )
+    };
+    for (user, write, expected) in [
+        (CAROL, close, Ok("6")),
+        (DAVE, close, Ok("4")),
+        (BOB, close, Ok("0")),
+        (CAROL, transfer, Err("row-level security")),
+        (ALICE, transfer, Err("cannot move to another organization")),
+        (BOB, &note("default"), Ok("1")),
+        (BOB, &note("md5('profile alice@acme.test')::uuid"), Err("row-level security")),
+        (ERIN, &note("default"), Err("row-level security")),
+    ] {
+        let outcome = database.try_psql(&format!(
+            "begin; select json_build_object('sub', md5('profile {user}')::uuid) as claims \\gset
+            set local request.jwt.claims = :'claims';
+            set local role authenticated; with written as ({write} returning 1) select count(*) from written; rollback"
+        ));
+        match expected {
+            Ok(count) => assert_eq!(outcome.as_deref(), Ok(count), "{user}: {write}"),
+            Err(message) => assert_contains(outcome.unwrap_err(), message),
+        }
     }
 }
 

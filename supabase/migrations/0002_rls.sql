@@ -1,4 +1,4 @@
--- Who may read what. There is no policy for writing, and no grant for it.
+-- Who may read what.
 
 -- The helpers run with their owner's rights, because a policy on organization_members that read
 -- organization_members would recurse. Each answers only about its caller.

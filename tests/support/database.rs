@@ -47,11 +47,12 @@ impl Database {
         Self::with(&Self::demo_scripts(shim))
     }
 
-    pub fn demo_scripts(shim: &str) -> [&str; 4] {
+    pub fn demo_scripts(shim: &str) -> [&str; 5] {
         [
             shim,
             include_str!("../../supabase/migrations/0001_schema.sql"),
             include_str!("../../supabase/migrations/0002_rls.sql"),
+            include_str!("../../supabase/migrations/0003_writes.sql"),
             include_str!("../../supabase/seed.sql"),
         ]
     }
