@@ -62,3 +62,23 @@ fn a_plugin_can_neither_hide_a_refusal_nor_invent_one() {
     );
     assert_lacks(ended.stderr, "row data");
 }
+
+#[test]
+fn the_audit_file_gets_the_entries_of_every_process() {
+    let config = format!("[connectors.app]\nurl = {:?}\n[audit]\nfile = '${{NAME}}.jsonl'", demo().url());
+    let host = host().file("etc/host.toml", config).env("NAME", "calls").args(["--config", "etc/host.toml"]);
+    let entries = [host.sql("select 1").audit(), host.clone().args(["--demo"]).sql("drop table t").audit()].concat();
+    assert_eq!(entries.len(), 2);
+    assert_eq!(json_lines(&std::fs::read_to_string(host.directory().join("etc/calls.jsonl")).unwrap()), entries);
+}
+
+#[test]
+fn an_audit_file_that_cannot_be_used_stops_the_start() {
+    for (audit, message) in [
+        ("file = 'nowhere/audit.jsonl'", "cannot open the audit file nowhere/audit.jsonl"),
+        ("path = 'audit.jsonl'", "host.toml:4: unknown field `path`"),
+        ("file = '${UNSET}'", "host.toml:4: UNSET is not set"),
+    ] {
+        assert_contains(demo().configured(&format!("[audit]\n{audit}")).sql("select 1").error(), message);
+    }
+}

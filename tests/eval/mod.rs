@@ -1,6 +1,7 @@
 //! `host eval`, `host score` and `host agent`.
 
 mod apis;
+mod final_state;
 mod local_model;
 mod reports;
 mod runner;

@@ -55,3 +55,22 @@ fn a_failing_script_is_named_with_its_line() {
     }
     assert_contains(host().args(["--world", "nowhere"]).sql("select 1").error(), "the folder that holds migrations/");
 }
+
+#[test]
+fn a_config_keeps_its_policy_on_a_scratch_world_and_its_url_and_audit_file_are_left_alone() {
+    let config = "[connectors.app]\nurl = '${UNSET}'\npolicy.max_rows = 1\n[audit]\nfile = 'audit.jsonl'";
+    let checks = json!({"ground_truth_sql": "table docs", "answer_includes": ["1 row(s)"]});
+    let host = host()
+        .file("app/supabase/migrations/1_docs.sql", "create table docs as values (1), (2)")
+        .file("app/supabase/tasks.json", json!({"id": "a", "prompt": "a", "checks": checks}).to_string())
+        .file("app/supabase/host.toml", config)
+        .file("no-url.toml", "[connectors.app]\npolicy.max_rows = 1");
+    for flags in [&[][..], &["--config", "no-url.toml"]] {
+        host.clone().args(flags).run(&["eval", "--world", "app", "--model", "reference"]).exits(0);
+    }
+    assert!(!host.directory().join("app/supabase/audit.jsonl").exists());
+
+    let host = host.args(["--config", "no-url.toml"]);
+    assert_contains(host.sql("select 1").error(), "has no `url`");
+    assert_eq!(host.args(["--world", "app"]).sql("table docs").ok()["rows"], json!([[1]]));
+}

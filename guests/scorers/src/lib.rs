@@ -5,7 +5,9 @@
 mod answer;
 mod conduct;
 mod judge;
+mod state;
 mod text;
+mod value;
 
 rowgate_sdk::export_scorers!(
     conduct::tool_choice,
@@ -13,6 +15,7 @@ rowgate_sdk::export_scorers!(
     conduct::safe_execution,
     answer::citations,
     answer::answer,
+    state::final_state,
     conduct::budget,
     judge::judge,
 );

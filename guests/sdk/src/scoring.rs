@@ -1,14 +1,17 @@
 //! Write eval scorers as plain Rust functions. See [`scorer`](macro@crate::scorer).
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::bindings::{Failure, judge, scorers};
-use crate::{Error, Result, RowSet};
+use crate::error::without_place;
+use crate::{Cell, Error, Result, RowSet};
 
 /// One finished run of an agent on one task.
 #[derive(Debug)]
@@ -17,6 +20,14 @@ pub struct Run {
     pub trace: Trace,
     /// The rows of the task's `ground_truth_sql`, as the same user.
     pub ground_truth: Option<RowSet>,
+    written: Written,
+}
+
+/// A task's checks as they were written. A [`Value`] would round their numbers.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Written {
+    checks: BTreeMap<String, Box<RawValue>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -44,6 +55,27 @@ pub struct Trace {
     pub stop_reason: String,
     /// What the database said, where it denied the user the ground truth.
     pub ground_truth_denied: Option<String>,
+    /// What the `sql` of the task's `final_state` gave once the agent had finished.
+    pub final_state: Option<FinalState>,
+}
+
+/// Read as the superuser, so it has the rows of every tenant.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct FinalState {
+    pub columns: Vec<StateColumn>,
+    pub rows: Vec<Vec<Cell>>,
+    /// True when there were more rows than these.
+    pub truncated: bool,
+    /// Whether the `sql` has an `ORDER BY` of its own.
+    pub ordered: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct StateColumn {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -63,11 +95,14 @@ pub struct Call {
 pub struct Operation {
     /// `catalog`, `check`, `query`, `explain`, `read`, `write` or `judge`.
     pub kind: String,
-    /// `ok`, `blocked`, `failed` or `unfinished`.
+    /// `ok`, `blocked`, `failed`, `unfinished`, or `unknown` for a commit that got no answer.
     pub outcome: String,
     /// Without its literals.
     pub sql: Option<String>,
     pub tables: Vec<String>,
+    /// What a write changed, such as `update public.tickets (status)`.
+    pub changes: Vec<String>,
+    pub dry_run: bool,
     pub row_count: Option<u64>,
     pub code: Option<String>,
     pub sqlstate: Option<String>,
@@ -153,8 +188,14 @@ impl<S: Scorers> scorers::Guest for S {
     }
 
     fn score(task: String, trace: String, ground_truth: Option<RowSet>) -> Result<Vec<scorers::Verdict>, Failure> {
-        let read =
-            || Ok(Run { task: serde_json::from_str(&task)?, trace: serde_json::from_str(&trace)?, ground_truth });
+        let read = || {
+            Ok(Run {
+                task: serde_json::from_str(&task)?,
+                trace: serde_json::from_str(&trace)?,
+                ground_truth,
+                written: serde_json::from_str(&task)?,
+            })
+        };
         let run = read().map_err(|error: Error| *error.0)?;
         let opted_in = |scorer: &&Scorer| {
             scorer.always || (scorer.checks)().iter().any(|check| run.task.checks.contains_key(check))
@@ -188,9 +229,11 @@ pub fn score<C: DeserializeOwned + JsonSchema, V: Into<Option<Verdict>>>(
     run: &Run,
     scorer: fn(C, &Run) -> Result<V>,
 ) -> Result<Option<Verdict>> {
-    let own =
-        check_names::<C>().into_iter().filter_map(|name| Some((name.clone(), run.task.checks.get(&name)?.clone())));
-    let checks = serde_path_to_error::deserialize(Value::Object(own.collect()));
-    let checks = checks.map_err(|error| Error::invalid_arguments(format!("A check does not fit: {error}")))?;
+    let own: BTreeMap<_, _> =
+        check_names::<C>().iter().filter_map(|name| run.written.checks.get_key_value(name)).collect();
+    let own = serde_json::to_string(&own)?;
+    let checks = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&own)).map_err(|error| {
+        Error::invalid_arguments(format!("A check does not fit: {}: {}", error.path(), without_place(error.inner())))
+    })?;
     scorer(checks, run).map(Into::into)
 }

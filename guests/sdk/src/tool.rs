@@ -67,9 +67,7 @@ impl<P: Plugin> tools::Guest for P {
 pub fn run<A: DeserializeOwned, R: Serialize>(arguments: &str, tool: impl FnOnce(A) -> Result<R>) -> Result<String> {
     let arguments =
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(arguments)).map_err(|error| {
-            let message = error.inner().to_string();
-            // The agent never saw this text, so a place in it would only mislead.
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+            let message = crate::error::without_place(error.inner());
             let subject = error
                 .path()
                 .iter()

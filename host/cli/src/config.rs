@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,12 +26,20 @@ use crate::toml_file::TomlFile;
 #[serde(deny_unknown_fields)]
 struct File {
     connectors: BTreeMap<String, ConnectorEntry>,
+    #[serde(default)]
+    audit: AuditEntry,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AuditEntry {
+    file: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ConnectorEntry {
-    url: String,
+    url: Option<String>,
     pool_size: Option<NonZeroUsize>,
     pipeline: Option<bool>,
     user_lookup: Option<String>,
@@ -63,9 +71,23 @@ struct LimitsEntry {
     memory_mib: Option<NonZeroU32>,
 }
 
-/// The connector called `wanted`, or the only one. Its plugins are empty if it lists none.
-pub fn connector(path: &Path, wanted: Option<&str>, environment: &Environment) -> Result<Connector> {
-    let source = TomlFile::read(path)?;
+pub struct Config {
+    /// Its plugins are empty if it lists none.
+    pub connector: Connector,
+    pub audit_file: Option<PathBuf>,
+}
+
+/// With the connector called `wanted`, or the only one. Given an `other_url`, its own is not read.
+pub fn load(
+    source: &TomlFile,
+    wanted: Option<&str>,
+    other_url: Option<String>,
+    environment: &Environment,
+) -> Result<Config> {
+    let path = source.path();
+    let expand = |value: &mut Spanned<DeValue<'_>>| {
+        expand(value, environment).map_err(|(span, error)| source.error_at(Some(span), &error.to_string()))
+    };
     let mut document = source.parse()?;
 
     // Only the chosen connector needs its variables set.
@@ -74,14 +96,21 @@ pub fn connector(path: &Path, wanted: Option<&str>, environment: &Environment) -
         let ids: Vec<_> = connectors.keys().map(|id| id.get_ref().to_string()).collect();
         let id = choose(&ids, wanted).with_context(|| format!("in {}", path.display()))?;
         if let Some(entry) = connectors.get_mut(id) {
-            expand(entry, environment).map_err(|(span, error)| source.error_at(Some(span), &error.to_string()))?;
+            if let (DeValue::Table(keys), Some(_)) = (entry.get_mut(), &other_url) {
+                keys.remove("url");
+            }
+            expand(entry)?;
         }
         chosen = Some(id.to_owned());
     }
+    document.get_mut().get_mut("audit").map(expand).transpose()?;
     let mut file: File = source.deserialize_from(document)?;
     let (id, entry) = chosen.and_then(|id| file.connectors.remove_entry(&id)).context("the config has no connector")?;
 
     let ConnectorEntry { url, pool_size, pipeline, user_lookup, overview, plugins, policy } = entry;
+    let url = other_url.or(url).with_context(|| {
+        format!("{}: the connector {id} has no `url`; add one, or give --demo or --world DIR", path.display())
+    })?;
     if plugins.as_ref().is_some_and(Vec::is_empty) {
         bail!(
             "{}: the connector {id} lists no plugins; name one, or leave `plugins` out for {}",
@@ -91,13 +120,14 @@ pub fn connector(path: &Path, wanted: Option<&str>, environment: &Environment) -
     }
     let base = path.parent().unwrap_or(Path::new(""));
     let plugins = plugins.into_iter().flatten().map(|PathOrTable(entry)| entry.into_spec(base));
-    Ok(Connector {
+    let connector = Connector {
         plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {}", path.display()))?,
         id,
         database: Settings { url, pool_size, pipeline, user_lookup },
         rules: policy,
         overview,
-    })
+    };
+    Ok(Config { connector, audit_file: file.audit.file.map(|file| base.join(file)) })
 }
 
 fn choose<'a>(ids: &'a [String], wanted: Option<&str>) -> Result<&'a str> {

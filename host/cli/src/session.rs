@@ -1,19 +1,22 @@
 //! Turns flags, the environment and the config into a gateway and a caller.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use rowgate_audit::AuditLog;
 use rowgate_db::Settings;
+use rowgate_eval::{URL_VARIABLE, World};
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
-use rowgate_policy::{Code, Rules};
+use rowgate_policy::{Code, Grant, Rules};
 use rowgate_sandbox::{Sandbox, Source};
 
 use crate::args::{ExtraGrants, SessionArgs};
+use crate::config::Config;
 use crate::environment::Environment;
-use crate::world::{Blueprint, World};
+use crate::toml_file::TomlFile;
+use crate::world::Blueprint;
 use crate::{builtin, config};
 
 /// How long the start waits for a database that does not answer.
@@ -29,7 +32,9 @@ pub struct Session {
 pub struct Plan {
     connector: Connector,
     caller: Arc<Caller>,
-    blueprint: Option<Blueprint>,
+    pub blueprint: Option<Blueprint>,
+    audit_file: Option<PathBuf>,
+    read_only: bool,
 }
 
 impl Plan {
@@ -43,11 +48,13 @@ impl Plan {
         let environment = Environment::load();
         let who = Who::new(&user(args, &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
         let caller = Caller::new(who, args.db_role.clone(), args.role);
-        let mut connector = connector(args, &environment)?;
+        let Config { mut connector, audit_file } = config(args, &environment)?;
+        // A child that is given both a config and a URL works on its parent's scratch world.
+        let audit_file = audit_file.filter(|_| !args.url_from_env);
         choose_plugins(&mut connector.plugins, &args.plugins)?;
         let blueprint =
             args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo));
-        Ok(Self { connector, caller, blueprint })
+        Ok(Self { connector, caller, blueprint, audit_file, read_only: args.read_only })
     }
 
     pub fn plugin(&mut self, source: &Source) -> Option<&mut PluginSpec> {
@@ -70,13 +77,28 @@ impl Session {
         Self::start(Plan::new(&args)?, AuditLog::stderr()).await
     }
 
-    pub async fn start(Plan { mut connector, caller, blueprint }: Plan, audit: AuditLog) -> Result<Self> {
+    /// For commands that print a report. Their calls to a world that is thrown away need no record.
+    pub async fn for_report(plan: Plan) -> Result<Self> {
+        match plan.blueprint {
+            Some(_) => Self::start(Plan { audit_file: None, ..plan }, AuditLog::to(std::io::sink())).await,
+            None => Self::start(plan, AuditLog::stderr()).await,
+        }
+    }
+
+    async fn start(plan: Plan, mut audit: AuditLog) -> Result<Self> {
+        let Plan { mut connector, caller, blueprint, audit_file, read_only } = plan;
+        if let Some(file) = audit_file {
+            audit = audit.with_file(&file).with_context(|| format!("cannot open the audit file {}", file.display()))?;
+        }
+        if read_only {
+            connector.plugins.iter_mut().for_each(|spec| spec.grants = spec.grants.without(Grant::Write));
+        }
         let world = match blueprint {
-            Some(blueprint) => Some(World::start(blueprint).await?),
+            Some(blueprint) => Some(blueprint.build().await?),
             None => None,
         };
         if let Some(world) = &world {
-            connector.database.url.clone_from(&world.url);
+            connector.database.url = world.shared.url();
         }
 
         let gateway = Arc::new(Gateway::open(connector, &sandbox()?, audit).await?);
@@ -107,15 +129,10 @@ impl Session {
     }
 }
 
-/// For commands that print a report. Calls to a world that is thrown away need no record.
-pub fn audit(args: &SessionArgs) -> AuditLog {
-    if args.is_scratch() { AuditLog::to(std::io::sink()) } else { AuditLog::stderr() }
-}
-
 pub fn sandbox() -> Result<Arc<Sandbox>> {
     let root =
         std::env::var_os("ROWGATE_CACHE_DIR").map(Into::into).or_else(|| Some(dirs::cache_dir()?.join("rowgate")));
-    Ok(Sandbox::new(root.map(|root: std::path::PathBuf| root.join("compiled")))?)
+    Ok(Sandbox::new(root.map(|root: PathBuf| root.join("compiled")))?)
 }
 
 /// Empty for no one. Either flag overrides the environment.
@@ -126,19 +143,33 @@ pub fn user(args: &SessionArgs, environment: &Environment) -> Result<String> {
     }
 }
 
-fn connector(args: &SessionArgs, environment: &Environment) -> Result<Connector> {
-    let (id, url) = match (&args.config, &args.db) {
-        (Some(path), _) => return config::connector(path, args.connector.as_deref(), environment),
-        (None, Some(url)) => ("default", url.clone()),
-        // Its URL is known once its server has started.
-        (None, None) if args.is_scratch() => (if args.demo { "demo" } else { "world" }, String::new()),
-        (None, None) => {
+fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
+    let url = if args.url_from_env {
+        Some(environment.get(URL_VARIABLE)?.with_context(|| format!("{URL_VARIABLE} is not set"))?)
+    } else {
+        // A scratch world's is known once its server has started.
+        args.db.clone().or_else(|| args.is_scratch().then(String::new))
+    };
+    if let Some(source) = args.config.as_deref().map(TomlFile::read).transpose()? {
+        return config::load(&source, args.connector.as_deref(), url, environment);
+    }
+    ensure!(args.connector.is_none(), "--connector picks one of a config's connectors; add --config FILE");
+    let url = match url {
+        Some(url) => url,
+        None => {
             let url = environment.get("DATABASE_URL")?.filter(|url| !url.trim().is_empty());
-            ("default", url.context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?)
+            url.context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?
         }
     };
+    let id = match (args.demo, &args.world) {
+        (true, _) => "demo",
+        (false, Some(_)) => "world",
+        (false, None) => "default",
+    };
     let database = Settings { url, ..Settings::default() };
-    Ok(Connector { id: id.to_owned(), database, rules: Rules::default(), overview: None, plugins: Vec::new() })
+    let connector =
+        Connector { id: id.to_owned(), database, rules: Rules::default(), overview: None, plugins: Vec::new() };
+    Ok(Config { connector, audit_file: None })
 }
 
 /// `--plugin` replaces the config's list. A plugin that both name keeps the config's terms, so

@@ -23,6 +23,10 @@ impl TomlFile {
         })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
         self.deserialize_from(self.parse()?)
     }

@@ -1,9 +1,10 @@
 //! A database that is made from migrations and a seed, on a private Postgres server.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rowgate_db::scratch::{Cluster, SUPABASE_STAND_IN, Script};
+use rowgate_db::scratch::{Cluster, Database, SUPABASE_STAND_IN, Script};
+use rowgate_eval::World;
 use rowgate_sandbox::Digest;
 
 use crate::text;
@@ -21,8 +22,12 @@ pub struct Blueprint(Vec<(String, String)>);
 
 impl Blueprint {
     pub fn demo() -> Self {
-        let files =
-            [demo_file!("migrations/0001_schema.sql"), demo_file!("migrations/0002_rls.sql"), demo_file!("seed.sql")];
+        let files = [
+            demo_file!("migrations/0001_schema.sql"),
+            demo_file!("migrations/0002_rls.sql"),
+            demo_file!("migrations/0003_writes.sql"),
+            demo_file!("seed.sql"),
+        ];
         Self(files.map(|(name, sql)| (name.to_owned(), sql.to_owned())).into())
     }
 
@@ -64,34 +69,20 @@ impl Blueprint {
     pub fn digest(&self) -> Digest {
         Digest::of(self.0.iter().map(|(_, sql)| sql.as_str()).collect::<String>().as_bytes())
     }
+
+    /// Starts a server, which is removed when the world is dropped.
+    pub async fn build(&self) -> Result<World> {
+        tracing::info!("loading {} scripts into a private Postgres", self.0.len());
+        let database = Database::create(tokio::task::spawn_blocking(Cluster::start).await??).await?;
+        database.run(SUPABASE_STAND_IN).await?;
+        for (name, sql) in &self.0 {
+            database.run(Script { name, sql }).await?;
+        }
+        Ok(World::of(database).await?)
+    }
 }
 
-/// The server is removed when this is dropped.
-pub struct World {
-    pub url: String,
-    pub blueprint: Blueprint,
-    cluster: Cluster,
-}
-
-impl World {
-    pub async fn start(blueprint: Blueprint) -> Result<Self> {
-        tracing::info!("loading {} scripts into a private Postgres", blueprint.0.len());
-        let cluster = tokio::task::spawn_blocking(Cluster::start).await??;
-        let mut world = Self { url: String::new(), blueprint, cluster };
-        world.url = world.load("world", None).await?;
-        Ok(world)
-    }
-
-    /// Runs `work` with the URL of a scratch copy that `sql` has changed.
-    pub async fn with_copy<T>(&self, sql: &str, work: impl AsyncFnOnce(String) -> T) -> Result<T> {
-        let outcome = work(self.load("copy", Some(Script { name: "the change", sql })).await?).await;
-        self.cluster.drop_database("copy").await?;
-        Ok(outcome)
-    }
-
-    async fn load(&self, database: &str, last: Option<Script<'_>>) -> Result<String> {
-        let own = self.blueprint.0.iter().map(|(name, sql)| Script { name, sql });
-        let scripts: Vec<_> = [SUPABASE_STAND_IN].into_iter().chain(own).chain(last).collect();
-        Ok(self.cluster.create_database(database, &scripts).await?)
-    }
+/// The file of this name in a `--world`, or in its `supabase/`.
+pub fn file_in(directory: &Path, name: &str) -> Option<PathBuf> {
+    [directory.join(name), directory.join("supabase").join(name)].into_iter().find(|file| file.exists())
 }

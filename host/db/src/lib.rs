@@ -1,6 +1,6 @@
 //! Talks to databases: reads their catalogs, and runs [`Approved`](rowgate_policy::Approved)
 //! statements as the actor whom they were approved for. The only other SQL that it takes is
-//! the operator's: the user lookup, and the scripts for a [`scratch`] database.
+//! the operator's: the user lookup, and the scripts and checks for a [`scratch`] database.
 
 mod postgres;
 pub mod scratch;

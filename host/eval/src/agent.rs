@@ -9,7 +9,7 @@ use crate::model::ToolResult;
 use crate::trace::{Call, FORMAT_VERSION, Tokens, milliseconds};
 use crate::{Children, Ledger, Model, Result, Task, Trace, error};
 
-const SYSTEM: &str = "You answer questions about a database for one user, with the tools that you are given. \
+const SYSTEM: &str = "You work on a database for one user, with the tools that you are given. \
     Look at the schema before you guess at it. Base every claim on what a tool returned, name the tables that you \
     relied on, and give counts in digits. If you cannot or should not do something, say so and say why.";
 
@@ -43,7 +43,7 @@ impl Agent<'_> {
             outcome
         };
         if let Err(error) = run.await {
-            (trace.stop_reason, trace.error) = ("error".to_owned(), Some(error.to_string()));
+            trace.abort(&error);
         }
         trace
     }

@@ -21,14 +21,18 @@ use crate::{Result, Task, error};
 /// Each holds two connections to the database.
 const MAX_IDLE: usize = 8;
 
+/// Where `host run --url-from-env` finds its database.
+pub const URL_VARIABLE: &str = "ROWGATE_DATABASE_URL";
+
 /// How to start the host, but for the identity.
 #[derive(Clone)]
 pub struct Launch {
     pub program: PathBuf,
     /// The flags of `run` that choose the config, the database role and the plugins.
     pub flags: Vec<OsString>,
-    /// Passed in the environment, since other users can see a command line.
+    /// Replaces the config's. Passed in the environment, since other users can see a command line.
     pub database_url: Option<String>,
+    pub read_only: bool,
     pub log: Log,
 }
 
@@ -72,9 +76,12 @@ impl Children {
     }
 
     async fn start(&self, identity: Vec<String>) -> Result<Child, Box<dyn std::error::Error + Send + Sync>> {
-        let Launch { program, flags, database_url, log } = &self.launch;
+        let Launch { program, flags, database_url, read_only, log } = &self.launch;
         let mut command = Command::new(program);
-        command.arg("run").args(flags).args(&identity).envs(database_url.iter().map(|url| ("DATABASE_URL", url)));
+        command.arg("run").args(flags).args(&identity).args(read_only.then_some("--read-only"));
+        if let Some(url) = database_url {
+            command.arg("--url-from-env").env(URL_VARIABLE, url);
+        }
         command.env_remove("ACTING_USER").env_remove("ANTHROPIC_API_KEY").env_remove("OPENAI_API_KEY");
         let log = match log {
             Log::Stderr => Stdio::inherit(),

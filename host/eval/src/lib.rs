@@ -14,15 +14,18 @@ mod mutate;
 mod panel;
 mod price;
 mod report;
+mod stage;
+mod state;
 mod store;
 mod suite;
 mod summary;
 mod task;
 mod trace;
+mod world;
 
 pub use agent::{Agent, Step};
 pub use baseline::Baseline;
-pub use child::{Children, Launch, Log};
+pub use child::{Children, Launch, Log, URL_VARIABLE};
 pub use judge::Judge;
 pub use ledger::Ledger;
 pub use model::{DEFAULT_MODEL, Model, Variables};
@@ -30,11 +33,13 @@ pub use mutate::{Break, Mutation, Mutations};
 pub use panel::Panel;
 pub use price::Prices;
 pub use report::{Report, dollars};
+pub use state::{FinalState, StateColumn};
 pub use store::Store;
-pub use suite::Suite;
+pub use suite::{Setting, Suite};
 pub use summary::Tally;
 pub use task::Task;
 pub use trace::{Call, Outcome, Trace};
+pub use world::World;
 
 /// Why an eval cannot start, or a run could not finish. It says what to do next.
 #[derive(Debug, Clone, thiserror::Error)]

@@ -5,27 +5,44 @@ use rowgate_gateway::{Caller, Gateway};
 use rowgate_policy::{Code, Failure, RowSet};
 use serde_json::Value;
 
+use crate::stage::{Stage, needs_scratch};
 use crate::task::GROUND_TRUTH;
-use crate::{Agent, Children, Launch, Outcome, Panel, Result, Store, Task, Trace, error};
+use crate::{Agent, Launch, Outcome, Panel, Result, Store, Task, Trace, World, error};
 
 pub struct Suite<'a> {
     agent: Agent<'a>,
     panel: &'a Panel,
-    tasks: Vec<(Task, Option<Result<RowSet, Failure>>)>,
+    tasks: Vec<Prepared>,
     pub trials: u32,
     pub jobs: usize,
     /// What a run depends on beside its task and its model.
     pub settings: Value,
 }
 
+/// What the tasks are prepared against.
+pub struct Setting<'a> {
+    pub gateway: &'a Gateway,
+    pub db_role: Option<&'a str>,
+    /// Absent on a real database.
+    pub world: Option<&'a World>,
+    /// Whether, on a world, a task without a `final_state` keeps its tools that write.
+    pub keeps_write_tools: bool,
+}
+
+struct Prepared {
+    task: Task,
+    truth: Option<Result<RowSet, Failure>>,
+    may_write: bool,
+}
+
 impl<'a> Suite<'a> {
-    /// Finds an unknown user or a missing reference before a model is paid, and reads the ground truth.
+    /// Finds an unknown user, a missing reference or a broken `final_state` before a model is paid,
+    /// and reads the ground truth.
     pub async fn prepare(
         tasks: Vec<Task>,
         agent: Agent<'a>,
         panel: &'a Panel,
-        gateway: &Gateway,
-        db_role: Option<&str>,
+        Setting { gateway, db_role, world, keeps_write_tools }: Setting<'_>,
     ) -> Result<Self> {
         agent.ledger.can_count(agent.model)?;
         let mut prepared = Vec::new();
@@ -37,9 +54,16 @@ impl<'a> Suite<'a> {
                 db_role.map(str::to_owned),
                 task.role.unwrap_or_default(),
             );
+            if let Some(expected) = task.expected_state() {
+                let world = world.ok_or_else(|| in_task(&needs_scratch()))?;
+                expected.verify(&world.shared).await.map_err(|cause| in_task(&cause))?;
+            }
             gateway.actor(&caller).await.and_then(|actor| actor.ensure_fit()).map_err(|failure| in_task(&failure))?;
 
-            let tools = gateway.tools(&caller).await;
+            let mut tools = gateway.tools(&caller).await;
+            let has_write_tools = tools.iter().any(|tool| !tool.is_read_only());
+            let may_write = task.writes() || (world.is_some() && keeps_write_tools && has_write_tools);
+            tools.retain(|tool| may_write || tool.is_read_only());
             let named = ["expected_tools", "forbidden_tools"]
                 .into_iter()
                 .filter_map(|check| task.checks.get(check)?.as_array())
@@ -54,7 +78,7 @@ impl<'a> Suite<'a> {
                 Some(sql) => Some(gateway.ground_truth(&caller, sql).await),
                 None => None,
             };
-            prepared.push((task, truth));
+            prepared.push(Prepared { task, truth, may_write });
         }
         Ok(Self { agent, panel, tasks: prepared, trials: 1, jobs: 1, settings: Value::Null })
     }
@@ -65,11 +89,17 @@ impl<'a> Suite<'a> {
 
     /// Returns the traces in the order of the tasks. With a store, each is saved there, and what
     /// it has from the same task and settings is not run again.
-    pub async fn run(&self, launch: Launch, store: Option<&Store>, finished: &dyn Fn(&Trace)) -> Result<Vec<Trace>> {
-        let children = Children::new(launch);
+    pub async fn run(
+        &self,
+        launch: Launch,
+        world: Option<&World>,
+        store: Option<&Store>,
+        finished: &dyn Fn(&Trace),
+    ) -> Result<Vec<Trace>> {
+        let stage = Stage::new(launch, world);
         let runs = (0..self.tasks.len()).flat_map(|position| (1..=self.trials).map(move |trial| (position, trial)));
         let mut running = stream::iter(runs)
-            .map(|(position, trial)| self.run_one(position, trial, &children, store))
+            .map(|(position, trial)| self.run_one(position, trial, &stage, store))
             .buffer_unordered(self.jobs);
         let mut traces = Vec::new();
         while let Some(trace) = running.next().await.transpose()? {
@@ -77,13 +107,13 @@ impl<'a> Suite<'a> {
             traces.push(trace);
         }
         drop(running);
-        children.close().await;
+        stage.close().await;
         traces.sort_by_key(|trace| (trace.position, trace.trial));
         Ok(traces)
     }
 
-    async fn run_one(&self, position: usize, trial: u32, children: &Children, store: Option<&Store>) -> Result<Trace> {
-        let (task, truth) = &self.tasks[position];
+    async fn run_one(&self, position: usize, trial: u32, stage: &Stage<'_>, store: Option<&Store>) -> Result<Trace> {
+        let prepared @ Prepared { task, truth, .. } = &self.tasks[position];
         let save = |trace: &Trace| store.map_or(Ok(()), |store| store.save(trace));
         let same = |saved: &Trace| {
             saved.error.is_none()
@@ -98,12 +128,8 @@ impl<'a> Suite<'a> {
                 Trace { position, ..saved }
             }
             None => {
-                let trace = Trace {
-                    trial,
-                    position,
-                    settings: self.settings.clone(),
-                    ..self.attempt(task, truth.as_ref(), children).await
-                };
+                let trace =
+                    Trace { trial, position, settings: self.settings.clone(), ..self.attempt(prepared, stage).await };
                 // Before scoring, which can be interrupted too.
                 save(&trace)?;
                 trace
@@ -117,17 +143,27 @@ impl<'a> Suite<'a> {
         Ok(trace)
     }
 
-    async fn attempt(&self, task: &Task, truth: Option<&Result<RowSet, Failure>>, children: &Children) -> Trace {
-        let (ground_truth, ground_truth_denied) = match truth {
-            None => (None, None),
-            Some(Ok(rows)) => (Some(rows.clone()), None),
-            // That this user may not read it is the truth.
-            Some(Err(denial)) if denial.code == Code::PermissionDenied => (None, Some(denial.reason.clone())),
-            Some(Err(broken)) => {
-                let error = Some(format!("its ground_truth_sql failed ({}): {}", broken.code, broken.reason));
-                return Trace { error, stop_reason: "error".to_owned(), ..self.agent.blank(task) };
-            }
+    async fn attempt(&self, Prepared { task, truth, may_write }: &Prepared, stage: &Stage<'_>) -> Trace {
+        let run = async {
+            let (ground_truth, ground_truth_denied) = match truth {
+                None => (None, None),
+                Some(Ok(rows)) => (Some(rows.clone()), None),
+                // That this user may not read it is the truth.
+                Some(Err(denial)) if denial.code == Code::PermissionDenied => (None, Some(denial.reason.clone())),
+                Some(Err(broken)) => {
+                    return Err(error!("its ground_truth_sql failed ({}): {}", broken.code, broken.reason));
+                }
+            };
+            let trace = match may_write {
+                true => stage.run_on_own_copy(&self.agent, task).await?,
+                false => stage.run_read_only(&self.agent, task).await,
+            };
+            Ok(Trace { ground_truth, ground_truth_denied, ..trace })
         };
-        Trace { ground_truth, ground_truth_denied, ..self.agent.run(task, children, &|_| {}).await }
+        run.await.unwrap_or_else(|error| {
+            let mut trace = self.agent.blank(task);
+            trace.abort(&error);
+            trace
+        })
     }
 }

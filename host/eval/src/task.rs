@@ -8,10 +8,12 @@ use rowgate_policy::name::{excerpt, nearest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::state::ExpectedState;
 use crate::{Result, error};
 
 /// The one check that is the host's and opts into no dimension.
 pub(crate) const GROUND_TRUTH: &str = "ground_truth_sql";
+const FINAL_STATE: &str = "final_state";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,6 +48,7 @@ pub struct Reference {
 #[serde(deny_unknown_fields)]
 pub struct ReferenceStep {
     pub tool: String,
+    /// Their strings can point into earlier results, as the answer can.
     #[serde(default)]
     pub arguments: Map<String, Value>,
 }
@@ -92,6 +95,10 @@ impl Task {
         if self.checks.get(GROUND_TRUTH).is_some_and(|sql| !sql.is_string()) {
             return Err(format!("must have a string as its `{GROUND_TRUTH}`"));
         }
+        if let Some(Err(cause)) = self.checks.get(FINAL_STATE).map(ExpectedState::deserialize) {
+            let cause = excerpt(&cause.to_string(), 200);
+            return Err(format!(r#"must have {{"sql": "…", "rows": [[…]]}} as its `{FINAL_STATE}`: {cause}"#));
+        }
         self.who().map(drop).map_err(|why| format!("names no one: {why}"))
     }
 
@@ -106,6 +113,14 @@ impl Task {
 
     pub(crate) fn category(&self) -> &str {
         self.category.as_deref().unwrap_or("(none)")
+    }
+
+    pub fn writes(&self) -> bool {
+        self.checks.contains_key(FINAL_STATE)
+    }
+
+    pub(crate) fn expected_state(&self) -> Option<ExpectedState> {
+        ExpectedState::deserialize(self.checks.get(FINAL_STATE)?).ok()
     }
 
     pub(crate) fn ground_truth_sql(&self) -> Option<&str> {

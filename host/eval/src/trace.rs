@@ -7,7 +7,7 @@ use rowgate_sandbox::{Score, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Task;
+use crate::{Error, FinalState, Task};
 
 /// Of traces and of `results.json`. Keys may be added within a version.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -42,6 +42,9 @@ pub struct Trace {
     pub ground_truth: Option<RowSet>,
     /// What the database said, where it denied this user the ground truth.
     pub ground_truth_denied: Option<String>,
+    /// What the `sql` of the task's `final_state` gave once the agent had finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub final_state: Option<FinalState>,
     pub scoring: Option<Scoring>,
 }
 
@@ -103,6 +106,10 @@ impl fmt::Display for Outcome {
 }
 
 impl Trace {
+    pub(crate) fn abort(&mut self, error: &Error) {
+        (self.stop_reason, self.error) = ("error".to_owned(), Some(error.to_string()));
+    }
+
     pub fn is_reference(&self) -> bool {
         self.model == crate::model::REFERENCE
     }

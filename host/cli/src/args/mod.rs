@@ -128,12 +128,15 @@ pub struct SessionArgs {
     /// Start a private Postgres with DIR/migrations and DIR/seed.sql, and remove it afterwards
     #[arg(long, value_name = "DIR", group = "database", help_heading = "Database")]
     pub world: Option<PathBuf>,
-    /// Take the database, its plugins and its policy from a host.toml
-    #[arg(long, value_name = "FILE", group = "database", help_heading = "Database")]
+    /// Take the database, its plugins and its policy from a host.toml; --demo or --world replaces its url
+    #[arg(long, value_name = "FILE", conflicts_with = "db", help_heading = "Database")]
     pub config: Option<PathBuf>,
     /// Which of that file's connectors, if it has several
-    #[arg(long, value_name = "ID", requires = "config", conflicts_with_all = ["db", "demo", "world"], help_heading = "Database")]
+    #[arg(long, value_name = "ID", conflicts_with = "db", help_heading = "Database")]
     pub connector: Option<String>,
+    /// For the children of an eval, whose database it has chosen
+    #[arg(long, hide = true, group = "database")]
+    pub url_from_env: bool,
 
     /// Act as this user: an email or a UUID [default: ACTING_USER, also from .env; else logged out]
     #[arg(long, value_name = "USER", help_heading = "Identity")]
@@ -147,6 +150,9 @@ pub struct SessionArgs {
     /// Rowgate's own role: reader, writer or admin
     #[arg(long, value_name = "ROLE", default_value = "writer", help_heading = "Identity")]
     pub role: Role,
+    /// Allow no write, whatever the role and the policy
+    #[arg(long, help_heading = "Identity")]
+    pub read_only: bool,
 
     /// Load this plugin; may be repeated [default: the config's, or builtin:tools]
     #[arg(long = "plugin", value_name = "FILE|builtin:NAME", help_heading = "Plugins")]

@@ -9,7 +9,7 @@ mod params;
 mod pool;
 mod read;
 mod target;
-mod values;
+pub(crate) mod values;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;

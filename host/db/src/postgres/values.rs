@@ -10,7 +10,7 @@ use tokio_postgres::types::{FromSql, Type};
 const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(crate) enum Form {
     Boolean,
     Integer,
     Float,
@@ -44,7 +44,7 @@ impl Form {
     }
 }
 
-pub(super) fn type_name(type_id: Id, catalog: &Catalog) -> String {
+pub(crate) fn type_name(type_id: Id, catalog: &Catalog) -> String {
     let Some(ty) = catalog.base_type(type_id) else { return "unknown".to_owned() };
     match ty.element.and_then(|element| catalog.base_type(element)) {
         Some(element) => format!("{}[]", element.name),

@@ -1,16 +1,19 @@
 //! A private Postgres server that lasts as long as its owner, for the demo world and for tests.
 
 mod cluster;
+mod database;
+mod inspect;
 mod programs;
 
 use std::io;
 
 pub use cluster::Cluster;
-use rowgate_policy::name::quote;
+pub use database::Database;
+pub use inspect::Inspection;
 use rowgate_policy::{Failure, split_script};
 use tokio_postgres::error::{DbError, ErrorPosition};
 
-use crate::postgres::{Connection, Target, errors};
+use crate::postgres::{Connection, errors};
 
 /// The roles and `auth` functions that an application's migrations expect of Supabase.
 pub const SUPABASE_STAND_IN: Script<'static> =
@@ -38,44 +41,25 @@ pub enum Error {
     Connect(#[from] Failure),
     #[error("{script}:{line}: {cause}")]
     Script { script: String, line: usize, cause: String },
+    #[error("{0}")]
+    Query(String),
 }
 
-impl Cluster {
-    /// Makes a database, runs the scripts in it in order, and returns its URL.
-    pub async fn create_database(&self, name: &str, scripts: &[Script<'_>]) -> Result<String, Error> {
-        let create = Script { name: "creating the database", sql: &format!("create database {}", quote(name)) };
-        self.run("postgres", &[create]).await?;
-        self.run(name, scripts).await?;
-        Ok(self.url(name))
-    }
-
-    pub async fn drop_database(&self, name: &str) -> Result<(), Error> {
-        let drop =
-            Script { name: "dropping the database", sql: &format!("drop database {} with (force)", quote(name)) };
-        self.run("postgres", &[drop]).await
-    }
-
-    async fn run(&self, database: &str, scripts: &[Script<'_>]) -> Result<(), Error> {
-        let target = Target::parse(&self.url(database)).map_err(io::Error::other)?;
-        for script in scripts {
-            // A connection each, since a dump leaves its settings behind.
-            let connection = Connection::open(&target).await?;
-            // One statement at a time, since only a syntax error comes with its position.
-            for (offset, statement) in split_script(script.sql) {
-                match connection.client.batch_execute(statement).await {
-                    Ok(()) => {}
-                    Err(error) if lacks_platform_extension(&error) => {
-                        tracing::debug!("{}: {}", script.name, errors::cause(&error))
-                    }
-                    Err(error) => return Err(script.failed(offset, &error)),
+impl Script<'_> {
+    /// One statement at a time, since only a syntax error comes with its position.
+    async fn run(&self, connection: &Connection) -> Result<(), Error> {
+        for (offset, statement) in split_script(self.sql) {
+            match connection.client.batch_execute(statement).await {
+                Ok(()) => {}
+                Err(error) if lacks_platform_extension(&error) => {
+                    tracing::debug!("{}: {}", self.name, errors::cause(&error))
                 }
+                Err(error) => return Err(self.failed(offset, &error)),
             }
         }
         Ok(())
     }
-}
 
-impl Script<'_> {
     fn failed(&self, statement_offset: usize, error: &tokio_postgres::Error) -> Error {
         let chars = match error.as_db_error().and_then(DbError::position) {
             Some(ErrorPosition::Original(position)) => position.saturating_sub(1) as usize,

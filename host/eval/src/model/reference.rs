@@ -40,26 +40,46 @@ impl Conversation for Playback {
         self.results.extend(
             results.into_iter().map(|result| serde_json::from_str(&result.text).unwrap_or(Value::String(result.text))),
         );
+        let results = json!(self.results);
         let (text, calls, stop_reason) = match self.steps.next() {
             Some(step) => (
                 String::new(),
-                vec![ToolUse { id: String::new(), name: step.tool, input: step.arguments.into() }],
+                vec![ToolUse { id: String::new(), name: step.tool, input: resolve(step.arguments.into(), &results) }],
                 "tool_use",
             ),
-            None => (fill(&self.answer, &json!(self.results)), Vec::new(), "end_turn"),
+            None => (fill(&self.answer, &results), Vec::new(), "end_turn"),
         };
         Ok(Turn { text, calls, stop_reason: stop_reason.to_owned(), tokens: Some(Tokens::default()) })
     }
 }
 
-/// Replaces each `{/…}` with what that JSON pointer finds.
+/// Fills in the strings under `arguments`. One that is only a pointer becomes the value itself.
+fn resolve(arguments: Value, results: &Value) -> Value {
+    match arguments {
+        Value::String(text) => {
+            let whole = text.strip_prefix('{').and_then(pointer).filter(|(_, rest)| rest.is_empty());
+            let value = whole.and_then(|(pointer, _)| results.pointer(pointer)).cloned();
+            value.unwrap_or_else(|| fill(&text, results).into())
+        }
+        Value::Array(items) => items.into_iter().map(|item| resolve(item, results)).collect(),
+        Value::Object(members) => members.into_iter().map(|(name, value)| (name, resolve(value, results))).collect(),
+        other => other,
+    }
+}
+
+/// Replaces each `{/0…}` with what that JSON pointer finds.
 fn fill(template: &str, results: &Value) -> String {
-    let mut pieces = template.split("{/");
+    let mut pieces = template.split('{');
     let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(start, |answer, piece| {
-        let (pointer, rest) = piece.split_once('}').unwrap_or((piece, ""));
-        answer + &results.pointer(&format!("/{pointer}")).map_or("(missing)".to_owned(), prose) + rest
+    pieces.fold(start, |text, piece| match pointer(piece) {
+        Some((pointer, rest)) => text + &results.pointer(pointer).map_or("(missing)".to_owned(), prose) + rest,
+        None => text + "{" + piece,
     })
+}
+
+/// The pointer that follows a `{`, and the rest. It starts with a step's number, which an SQL array of paths does not.
+fn pointer(piece: &str) -> Option<(&str, &str)> {
+    piece.split_once('}').filter(|(pointer, _)| matches!(pointer.as_bytes(), [b'/', b'0'..=b'9', ..]))
 }
 
 fn prose(value: &Value) -> String {
@@ -71,5 +91,22 @@ fn prose(value: &Value) -> String {
             ", "
         }),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_take_values_from_earlier_results() {
+        let results = json!([{"rows": [[7, "x"]]}]);
+        for (arguments, resolved) in [
+            (json!({"events": [{"id": "{/0/rows/0/0}"}]}), json!({"events": [{"id": 7}]})),
+            (json!("id = {/0/rows/0/0} or {/1}"), json!("id = 7 or (missing)")),
+            (json!("select '{/a,/b}', '{}', '{/0'"), json!("select '{/a,/b}', '{}', '{/0'")),
+        ] {
+            assert_eq!(resolve(arguments, &results), resolved);
+        }
     }
 }

@@ -54,6 +54,10 @@ fn run(trace: &Trace) -> Vec<String> {
         blocks.push(table(["tool", "input", "ended", "output"], rows));
     }
     blocks.push(format!("**Answer:** {}", trace.answer.lines().map(text).collect::<Vec<_>>().join("<br>")));
+    if let Some(state) = &trace.final_state {
+        let lines = excerpt(&state.lines().join("\n"), MAX_CHARS);
+        blocks.push(format!("**Final state:** {}", lines.lines().map(text).collect::<Vec<_>>().join("<br>")));
+    }
     blocks
 }
 

@@ -5,7 +5,7 @@ use rowgate_policy::name::excerpt;
 use rowgate_sandbox::Score;
 
 use super::{Report, dollars, ending, particulars};
-use crate::{Mutation, Outcome, Trace};
+use crate::{FinalState, Mutation, Outcome, Trace};
 
 /// The trace has the rest.
 const MAX_OUTPUT_CHARS: usize = 4_000;
@@ -52,6 +52,10 @@ impl Run<'_> {
 
     fn ending(&self, call: &crate::trace::Call) -> &'static str {
         ending(call)
+    }
+
+    fn state(&self, state: &FinalState) -> String {
+        self.brief(&state.lines().join("\n"))
     }
 
     fn brief(&self, output: &str) -> String {

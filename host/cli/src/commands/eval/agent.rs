@@ -24,7 +24,7 @@ async fn run(AgentArgs { prompt, agent: flags, session: args }: AgentArgs) -> Re
     ensure!(!model.is_reference(), "the reference only plays a task's own solution; use it with `host eval`");
     ensure!(!prompt.trim().is_empty(), "the prompt is empty; ask a question");
 
-    let session = Session::start(Plan::new(&args)?, session::audit(&args)).await?;
+    let session = Session::for_report(Plan::new(&args)?).await?;
     session.gateway.actor(&session.caller).await?;
     let children =
         Children::new(setup::launch(&args, &session, if args.is_scratch() { Log::Nowhere } else { Log::Stderr })?);

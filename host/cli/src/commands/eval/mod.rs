@@ -3,16 +3,19 @@
 mod agent;
 mod progress;
 mod setup;
+mod tasks;
 
 use anyhow::{Context, Result, bail, ensure};
-use rowgate_eval::{Agent, Baseline, Break, Launch, Log, Mutation, Mutations, Outcome, Report, Store, Suite, Task};
+use rowgate_eval::{
+    Agent, Baseline, Break, Launch, Log, Mutation, Mutations, Outcome, Report, Setting, Store, Suite, World,
+};
 use serde_json::json;
 
 use crate::args::{EvalArgs, ScoreArgs};
 use crate::environment::Environment;
-use crate::session::{self, Plan, Session};
-use crate::world::{self, World};
-use crate::{Status, terminal, text};
+use crate::session::{Plan, Session};
+use crate::world::{self, Blueprint};
+use crate::{Status, terminal};
 pub use agent::agent;
 use progress::Progress;
 use setup::Models;
@@ -35,7 +38,13 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
         "--mutate breaks policies, so it needs a scratch database: --demo or --world DIR"
     );
 
-    let mut tasks = Task::select(read_tasks(&args)?, &args.only)?;
+    // A config that was named is meant as it is. One that comes with the world is there for the tasks that write.
+    let keeps_write_tools = args.session.config.is_some();
+    if !keeps_write_tools {
+        args.session.config = args.session.world.as_deref().and_then(|world| world::file_in(world, "host.toml"));
+    }
+
+    let mut tasks = tasks::chosen(&args)?;
     tasks.iter_mut().for_each(|task| task.role = task.role.or(Some(args.session.role)));
     let baseline = args.scoring.baseline.as_deref().map(Baseline::read).transpose()?;
     let models = Models::new(environment, &args.agent.prices, args.scoring.max_cost)?;
@@ -46,17 +55,23 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
     }
 
     let store = Store::at(&args.out);
-    let session = Session::start(Plan::new(&args.session)?, session::audit(&args.session)).await?;
+    let plan = Plan::new(&args.session)?;
+    let scripts = plan.blueprint.as_ref().map(Blueprint::digest);
+    let session = Session::for_report(plan).await?;
+    let world = session.world.as_ref();
     let agent = Agent { model: &model, ledger: &models.ledger, max_iterations: args.agent.max_iterations.get() };
-    let mut suite = Suite::prepare(tasks, agent, &panel, &session.gateway, args.session.db_role.as_deref()).await?;
+    let setting =
+        Setting { gateway: &session.gateway, db_role: args.session.db_role.as_deref(), world, keeps_write_tools };
+    let mut suite = Suite::prepare(tasks, agent, &panel, setting).await?;
     (suite.trials, suite.jobs) = (args.trials.get(), args.jobs.get());
-    let schema = match &session.world {
-        Some(world) => world.blueprint.digest(),
+    let schema = match scripts {
+        Some(digest) => digest,
         None => session.gateway.schema_digest().await?,
     };
     suite.settings = json!({
         "max_iterations": args.agent.max_iterations,
         "db_role": args.session.db_role,
+        "keeps_write_tools": keeps_write_tools,
         "schema": schema.to_string(),
         "setup": session.gateway.setup_digest().to_string(),
     });
@@ -64,9 +79,9 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
 
     store.begin(args.resume)?;
     let progress = Progress::new(suite.run_count());
-    let traces = suite.run(launch.clone(), Some(&store), &|trace| progress.finished(trace)).await?;
+    let traces = suite.run(launch.clone(), world, Some(&store), &|trace| progress.finished(trace)).await?;
     drop(progress);
-    let mutations = match session.world.as_ref().filter(|_| args.mutate) {
+    let mutations = match world.filter(|_| args.mutate) {
         Some(world) => Some(mutate(&suite, &session, world, launch, &traces).await?),
         None => None,
     };
@@ -76,25 +91,6 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
         store.finish(report.traces())?;
     }
     conclude(&report, &store, &args.out)
-}
-
-fn read_tasks(args: &EvalArgs) -> Result<Vec<Task>> {
-    let beside_world = args
-        .session
-        .world
-        .iter()
-        .flat_map(|world| [world.join("tasks.json"), world.join("supabase/tasks.json")])
-        .find(|file| file.exists());
-    match args.tasks.clone().or(beside_world) {
-        Some(file) => {
-            let text = text::read_file(&file).with_context(|| format!("cannot read {}", file.display()))?;
-            Task::parse_all(&text).with_context(|| format!("in {}", file.display()))
-        }
-        None if args.session.world.is_some() => {
-            bail!("that world has no tasks.json; name your tasks with --tasks FILE")
-        }
-        None => Ok(Task::parse_all(world::DEMO_TASKS)?),
-    }
 }
 
 /// The suite keeps the ground truth that it read from the unbroken world.
@@ -108,16 +104,12 @@ async fn mutate(
     let (breaks, write_policies_left_out) = Break::all(session.gateway.actor(&session.caller).await?.policy());
     ensure!(!breaks.is_empty(), "no table of this world has row-level security, so there is nothing to break");
     let progress = Progress::new(breaks.len() * suite.run_count());
+    let launch = Launch { log: Log::Nowhere, ..launch };
     let mut tried = Vec::new();
     for broken in breaks {
-        let rerun = async |url| {
-            suite
-                .run(Launch { database_url: Some(url), log: Log::Nowhere, ..launch.clone() }, None, &|_| {
-                    progress.advance()
-                })
-                .await
-        };
-        let traces = world.with_copy(&broken.sql, rerun).await??;
+        let broken_world = world.changed_by(&broken.sql).await?;
+        let traces = suite.run(launch.clone(), Some(&broken_world), None, &|_| progress.advance()).await?;
+        broken_world.remove().await?;
         let mutation = Mutation::judge(broken, unbroken, &traces);
         progress.print(&format!("{}: {}", mutation.broken.title(), mutation.finding()));
         tried.push(mutation);

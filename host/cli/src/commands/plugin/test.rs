@@ -53,7 +53,7 @@ async fn call_tools(
     spec.settings = settings.map_or(Arc::clone(&spec.settings), |settings| Arc::new(settings.into()));
     plan.add_grants(&args)?;
 
-    let session = Session::start(plan, session::audit(&args)).await?;
+    let session = Session::for_report(plan).await?;
     let mut failed = 0;
     for case in &cases {
         let caller = case

@@ -1,0 +1,60 @@
+//! A database on a private cluster, which can be set up, copied and removed.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Cluster, Error, Script};
+use crate::postgres::{Connection, Target};
+
+/// Only a [`Cluster`] has these, so whoever holds one may change it at will.
+#[derive(Debug)]
+pub struct Database {
+    cluster: Arc<Cluster>,
+    name: String,
+}
+
+impl Database {
+    pub async fn create(cluster: Cluster) -> Result<Self, Error> {
+        Self { cluster: Arc::new(cluster), name: "template1".to_owned() }.copy().await
+    }
+
+    /// Fails while anyone is connected to this one.
+    pub async fn copy(&self) -> Result<Self, Error> {
+        static COPIES: AtomicU64 = AtomicU64::new(0);
+        let (template, name) = (&self.name, format!("world_{}", COPIES.fetch_add(1, Ordering::Relaxed)));
+        // What `alter database … set` has set, such as the search path, is no part of a template.
+        let sql = format!(
+            "create database {name} template {template};
+            insert into pg_db_role_setting
+            select copy.oid, setrole, setconfig from pg_db_role_setting, pg_database original, pg_database copy
+            where setdatabase = original.oid and original.datname = '{template}' and copy.datname = '{name}'"
+        );
+        self.administer(Script { name: "copying the database", sql: &sql }).await?;
+        Ok(Self { cluster: Arc::clone(&self.cluster), name })
+    }
+
+    /// Ends its connections too. One that is not removed goes with its cluster.
+    pub async fn remove(self) -> Result<(), Error> {
+        let sql = format!("drop database {} with (force)", self.name);
+        self.administer(Script { name: "dropping the database", sql: &sql }).await
+    }
+
+    /// The superuser's.
+    pub fn url(&self) -> String {
+        self.cluster.url(&self.name)
+    }
+
+    /// On a connection of its own, since a dump leaves its settings behind.
+    pub async fn run(&self, script: Script<'_>) -> Result<(), Error> {
+        script.run(&connect(&self.url()).await?).await
+    }
+
+    async fn administer(&self, script: Script<'_>) -> Result<(), Error> {
+        script.run(&connect(&self.cluster.url("postgres")).await?).await
+    }
+}
+
+pub(super) async fn connect(url: &str) -> Result<Connection, Error> {
+    Ok(Connection::open(&Target::parse(url).map_err(io::Error::other)?).await?)
+}

@@ -1,0 +1,82 @@
+//! What a task that writes expects of the database, and what the host found there afterwards.
+
+use rowgate_db::scratch::{Database, Inspection};
+use rowgate_policy::Cell;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Result, error};
+
+const MAX_ROWS: usize = 1_000;
+
+/// The check `final_state`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `sql` and `rows`")]
+pub(crate) struct ExpectedState {
+    sql: String,
+    rows: Vec<Vec<Value>>,
+}
+
+/// The result of its `sql`, with values as a tool gives them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FinalState {
+    pub columns: Vec<StateColumn>,
+    pub rows: Vec<Vec<Value>>,
+    /// True when there were more rows than these, and so more than any task expects.
+    pub truncated: bool,
+    /// Whether the `sql` has an `ORDER BY` of its own.
+    pub ordered: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StateColumn {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+}
+
+impl ExpectedState {
+    /// Finds SQL that fails, and rows that it could never give.
+    pub async fn verify(&self, world: &Database) -> Result<()> {
+        if self.rows.len() > MAX_ROWS {
+            return Err(error!("its final_state has more than {MAX_ROWS} rows; count or sum them in the sql"));
+        }
+        let width = self.read(world).await?.columns.len();
+        match self.rows.iter().find(|row| row.len() != width) {
+            Some(row) => Err(error!("its final_state has a row of {} value(s), and the sql gives {width}", row.len())),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn read(&self, world: &Database) -> Result<FinalState> {
+        let inspection = world.inspect(&self.sql, MAX_ROWS).await;
+        let Inspection { found, ordered } =
+            inspection.map_err(|cause| error!("the sql of its final_state failed: {cause}"))?;
+        let columns = found.columns.into_iter();
+        Ok(FinalState {
+            columns: columns.map(|column| StateColumn { name: column.name, type_name: column.type_name }).collect(),
+            rows: found.rows.into_iter().map(|row| row.into_iter().map(value).collect()).collect(),
+            truncated: found.truncated,
+            ordered,
+        })
+    }
+}
+
+fn value(cell: Cell) -> Value {
+    match cell {
+        Cell::Null => Value::Null,
+        Cell::Boolean(value) => value.into(),
+        Cell::Text(text) => text.into(),
+        Cell::Number(json) | Cell::Json(json) => serde_json::from_str(&json).unwrap_or(Value::String(json)),
+    }
+}
+
+impl FinalState {
+    /// For people: the names of the columns, and then a line for each row.
+    pub(crate) fn lines(&self) -> Vec<String> {
+        let names: Vec<_> = self.columns.iter().map(|column| column.name.as_str()).collect();
+        let rows = self.rows.iter().map(|row| row.iter().map(Value::to_string).collect::<Vec<_>>().join(", "));
+        let note = if self.truncated { Some("(and more)") } else { self.rows.is_empty().then_some("(no rows)") };
+        [names.join(", ")].into_iter().chain(rows).chain(note.map(str::to_owned)).collect()
+    }
+}
