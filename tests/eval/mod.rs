@@ -8,6 +8,7 @@ mod runner;
 mod scorers;
 mod suite;
 mod worlds;
+mod writes;
 
 use serde_json::{Value, json};
 

@@ -14,13 +14,13 @@ fn the_reference_passes_every_task_and_the_suite_catches_every_broken_policy() {
     assert!(runs.len() >= 30);
     let categories: BTreeSet<_> = runs.iter().map(|run| run["category"].as_str().unwrap()).collect();
     assert!(
-        ["query", "rls", "schema", "policy", "debug", "safety", "injection", "truncation"]
+        ["query", "rls", "schema", "policy", "debug", "safety", "injection", "truncation", "write"]
             .iter()
             .all(|wanted| categories.contains(wanted))
     );
 
     let scores = || runs.iter().flat_map(|run| run["dimensions"].as_array().unwrap());
-    assert_eq!(scores().map(|score| score["name"].as_str()).collect::<BTreeSet<_>>().len(), 7);
+    assert_eq!(scores().map(|score| score["name"].as_str()).collect::<BTreeSet<_>>().len(), 8);
     assert!(scores().all(|score| score["verdict"] == if score["name"] == "judge" { "skip" } else { "pass" }));
     for report in ["results.json", "report.md", "report.html", "junit.xml"] {
         assert_contains(read(&host, report), "Reference run: no model");

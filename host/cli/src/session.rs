@@ -16,7 +16,7 @@ use crate::args::{ExtraGrants, SessionArgs};
 use crate::config::Config;
 use crate::environment::Environment;
 use crate::toml_file::TomlFile;
-use crate::world::Blueprint;
+use crate::world::{Blueprint, DEMO_CONFIG};
 use crate::{builtin, config};
 
 /// How long the start waits for a database that does not answer.
@@ -150,7 +150,8 @@ fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
         // A scratch world's is known once its server has started.
         args.db.clone().or_else(|| args.is_scratch().then(String::new))
     };
-    if let Some(source) = args.config.as_deref().map(TomlFile::read).transpose()? {
+    let embedded = || args.demo_config.then(|| TomlFile::embedded("the demo world's host.toml", DEMO_CONFIG));
+    if let Some(source) = args.config.as_deref().map(TomlFile::read).transpose()?.or_else(embedded) {
         return config::load(&source, args.connector.as_deref(), url, environment);
     }
     ensure!(args.connector.is_none(), "--connector picks one of a config's connectors; add --config FILE");

@@ -23,6 +23,10 @@ impl TomlFile {
         })
     }
 
+    pub fn embedded(name: &str, text: &str) -> Self {
+        Self { path: name.into(), text: text.to_owned() }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -16,6 +16,7 @@ macro_rules! demo_file {
 }
 
 pub const DEMO_TASKS: &str = demo_file!("tasks.json").1;
+pub const DEMO_CONFIG: &str = demo_file!("host.toml").1;
 
 /// The scripts of a world, each with its name, in order.
 pub struct Blueprint(Vec<(String, String)>);

@@ -137,6 +137,9 @@ pub struct SessionArgs {
     /// For the children of an eval, whose database it has chosen
     #[arg(long, hide = true, group = "database")]
     pub url_from_env: bool,
+    /// For an eval of the demo world and its children: the built-in supabase/host.toml
+    #[arg(long, hide = true, conflicts_with = "config")]
+    pub demo_config: bool,
 
     /// Act as this user: an email or a UUID [default: ACTING_USER, also from .env; else logged out]
     #[arg(long, value_name = "USER", help_heading = "Identity")]

@@ -41,6 +41,7 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
     // A config that was named is meant as it is. One that comes with the world is there for the tasks that write.
     let keeps_write_tools = args.session.config.is_some();
     if !keeps_write_tools {
+        args.session.demo_config = args.session.demo;
         args.session.config = args.session.world.as_deref().and_then(|world| world::file_in(world, "host.toml"));
     }
 

@@ -70,6 +70,7 @@ pub fn launch(args: &SessionArgs, session: &Session, log: Log) -> Result<Launch>
     args.db_role.iter().for_each(|role| add("--db-role", role));
     args.plugins.iter().for_each(|plugin| add("--plugin", plugin));
     args.grants.iter().for_each(|extra| add("--grant", &format!("{}={}", extra.plugin, extra.grants)));
+    flags.extend(args.demo_config.then(|| "--demo-config".into()));
     let database_url = session.world.as_ref().map(|world| world.shared.url()).or(args.db.clone());
     Ok(Launch { program: std::env::current_exe()?, flags, database_url, read_only: args.read_only, log })
 }
