@@ -1,12 +1,14 @@
 //! `host eval`, `host score` and `host agent`.
 
 mod apis;
+mod final_state;
 mod local_model;
 mod reports;
 mod runner;
 mod scorers;
 mod suite;
 mod worlds;
+mod writes;
 
 use serde_json::{Value, json};
 
