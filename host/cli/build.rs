@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 const TARGET: &str = "wasm32-wasip2";
-const BUILTINS: &[&str] = &["scorers", "tools"];
+const BUILTINS: &[&str] = &["history", "scorers", "tools", "typed"];
 
 fn main() -> ExitCode {
     match build() {
@@ -20,16 +20,9 @@ fn main() -> ExitCode {
 fn build() -> Result<(), Box<dyn std::error::Error>> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in [
-        "wit",
-        "guests/Cargo.toml",
-        "guests/Cargo.lock",
-        "guests/sdk",
-        "guests/macros",
-        "guests/scorers",
-        "guests/tools",
-    ] {
-        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    let shared = ["Cargo.toml", "Cargo.lock", "../wit", "macros", "schema-doc", "sdk"];
+    for input in shared.iter().chain(BUILTINS) {
+        println!("cargo::rerun-if-changed={}", root.join("guests").join(input).display());
     }
 
     let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;

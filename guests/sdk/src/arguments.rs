@@ -16,9 +16,7 @@ use crate::{Error, Result, input_schema};
 pub fn parse<A: DeserializeOwned + JsonSchema>(json: &str) -> Result<A> {
     let json = mend(json, &input_schema::<A>());
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&json)).map_err(|error| {
-        let message = error.inner().to_string();
-        // The agent never saw this text, so a place in it would only mislead.
-        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        let message = crate::error::without_place(error.inner());
         let subject =
             error.path().iter().next().map_or("The arguments do".to_owned(), |_| format!("`{}` does", error.path()));
         Error::invalid_arguments(format!("{subject} not fit: {message}.")).hint("Follow the tool's input schema.")

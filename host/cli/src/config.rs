@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use rowgate_db::Settings;
 use rowgate_gateway::{Connector, PluginSpec};
-use rowgate_policy::{Grants, Rules};
+use rowgate_policy::{Grants, Lines, Rules};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -91,7 +91,7 @@ pub fn load(
     let mut document = source.parse()?;
 
     // Only the chosen connector needs its variables set.
-    let mut chosen = None;
+    let (mut chosen, mut lines) = (None, Lines::default());
     if let Some(DeValue::Table(connectors)) = document.get_mut().get_mut("connectors").map(Spanned::get_mut) {
         let ids: Vec<_> = connectors.keys().map(|id| id.get_ref().to_string()).collect();
         let id = choose(&ids, wanted).with_context(|| format!("in {}", path.display()))?;
@@ -100,6 +100,7 @@ pub fn load(
                 keys.remove("url");
             }
             expand(entry)?;
+            lines = entry.get_ref().get("policy").map(|policy| source.lines(policy)).unwrap_or_default();
         }
         chosen = Some(id.to_owned());
     }
@@ -124,7 +125,7 @@ pub fn load(
         plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {}", path.display()))?,
         id,
         database: Settings { url, pool_size, pipeline, user_lookup },
-        rules: policy,
+        rules: Rules { lines, ..policy },
         overview,
     };
     Ok(Config { connector, audit_file: file.audit.file.map(|file| base.join(file)) })
@@ -172,10 +173,11 @@ fn substitute(text: &str, environment: &Environment) -> Result<String> {
 impl PluginEntry {
     fn into_spec(self, base: &Path) -> Result<PluginSpec> {
         let Self { path, sha256, grants, prefix, tools, limits, settings } = self;
+        let default = builtin::spec(&path, base)?;
         Ok(PluginSpec {
-            source: builtin::source(&path, base)?,
+            source: default.source,
             sha256: sha256.map(|pin| pin.parse()).transpose().map_err(|why| anyhow!("the pin of {path}: {why}"))?,
-            grants: grants.unwrap_or(Grants::TOOL_DEFAULT),
+            grants: grants.unwrap_or(default.grants),
             prefix,
             keep: tools,
             time: limits.timeout_ms.map(|ms| Duration::from_millis(ms.get().into())),

@@ -47,11 +47,12 @@ impl Plan {
     pub fn without_extra_grants(args: &SessionArgs) -> Result<Self> {
         let environment = Environment::load();
         let who = Who::new(&user(args, &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
-        let caller = Caller::new(who, args.db_role.clone(), args.role);
+        let caller = Caller::new(who, args.db_role.clone(), args.role.clone());
         let Config { mut connector, audit_file } = config(args, &environment)?;
         // A child that is given both a config and a URL works on its parent's scratch world.
         let audit_file = audit_file.filter(|_| !args.url_from_env);
-        choose_plugins(&mut connector.plugins, &args.plugins)?;
+        connector.rules.ensure_has(&args.role)?;
+        choose_plugins(&mut connector, &args.plugins)?;
         let blueprint =
             args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo));
         Ok(Self { connector, caller, blueprint, audit_file, read_only: args.read_only })
@@ -63,7 +64,7 @@ impl Plan {
 
     pub fn add_grants(&mut self, args: &SessionArgs) -> Result<()> {
         for ExtraGrants { plugin, grants } in &args.grants {
-            let spec = self.plugin(&named(plugin)?);
+            let spec = self.plugin(&named(plugin)?.source);
             let spec =
                 spec.with_context(|| format!("--grant names {plugin}, which is not loaded; add --plugin {plugin}"))?;
             spec.grants = spec.grants.with(*grants);
@@ -103,15 +104,16 @@ impl Session {
 
         let gateway = Arc::new(Gateway::open(connector, &sandbox()?, audit).await?);
         let session = Self { gateway, caller, world };
-        session.check_database().await?;
+        session.check_database(read_only).await?;
         session.gateway.verify_plugins(&session.caller).await?;
         Ok(session)
     }
 
     /// An unknown user or role, or a policy that does not fit, stops the start. An outage does not.
-    async fn check_database(&self) -> Result<()> {
+    async fn check_database(&self, read_only: bool) -> Result<()> {
         match tokio::time::timeout(PATIENCE, self.gateway.actor(&self.caller)).await {
             Ok(Ok(actor)) => match actor.ensure_fit() {
+                Ok(()) if !read_only && let Err(unable) = actor.ensure_can_write() => return Err(unable.into()),
                 Ok(()) => tracing::debug!("acting as the database role {}", actor.db_role()),
                 Err(unfit) => tracing::warn!("every statement will be refused. {unfit}"),
             },
@@ -175,22 +177,26 @@ fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
 
 /// `--plugin` replaces the config's list. A plugin that both name keeps the config's terms, so
 /// that the flag never loosens a pin or a list of grants.
-fn choose_plugins(plugins: &mut Vec<PluginSpec>, flagged: &[String]) -> Result<()> {
+fn choose_plugins(Connector { plugins, rules, .. }: &mut Connector, flagged: &[String]) -> Result<()> {
     if !flagged.is_empty() {
         let configured = std::mem::take(plugins);
         for plugin in flagged {
-            let source = named(plugin)?;
-            let terms = configured.iter().find(|spec| is_same(&spec.source, &source));
-            plugins.push(terms.cloned().unwrap_or_else(|| PluginSpec::new(source)));
+            let default = named(plugin)?;
+            let terms = configured.iter().find(|spec| is_same(&spec.source, &default.source));
+            plugins.push(terms.cloned().unwrap_or(default));
         }
     } else if plugins.is_empty() {
-        plugins.push(PluginSpec::new(named(builtin::DEFAULT)?));
+        plugins.push(named(builtin::DEFAULT)?);
+    }
+    let history = named(builtin::HISTORY)?;
+    if rules.history_table.is_some() && plugins.iter().all(|spec| spec.source != history.source) {
+        plugins.push(history);
     }
     Ok(())
 }
 
-fn named(plugin: &str) -> Result<Source> {
-    builtin::source(plugin, Path::new(""))
+fn named(plugin: &str) -> Result<PluginSpec> {
+    builtin::spec(plugin, Path::new(""))
 }
 
 pub fn is_same(a: &Source, b: &Source) -> bool {

@@ -1,9 +1,11 @@
 //! Reads a TOML file. An error names its line but never quotes it, since it may hold a password.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use rowgate_policy::Lines;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
@@ -43,6 +45,25 @@ impl TomlFile {
 
     pub fn deserialize_from<T: DeserializeOwned>(&self, document: Spanned<DeTable<'_>>) -> Result<T> {
         T::deserialize(Deserializer::from(document)).map_err(|error| self.error_at(error.span(), error.message()))
+    }
+
+    /// The line of each key beneath `root`, and of each string in a list.
+    pub fn lines(&self, root: &Spanned<DeValue<'_>>) -> Lines {
+        let ends: Vec<_> = self.text.match_indices('\n').map(|(at, _)| at).collect();
+        let (mut lines, mut pending) = (HashMap::new(), vec![(Vec::new(), root.span(), root)]);
+        while let Some((keys, span, value)) = pending.pop() {
+            let inner = |key: &str| [keys.as_slice(), &[key.to_owned()]].concat();
+            match value.get_ref() {
+                DeValue::Table(table) => {
+                    pending.extend(table.iter().map(|(key, value)| (inner(key.get_ref()), key.span(), value)))
+                }
+                DeValue::Array(items) => pending
+                    .extend(items.iter().filter_map(|item| Some((inner(item.get_ref().as_str()?), item.span(), item)))),
+                _ => {}
+            }
+            lines.insert(keys, 1 + ends.partition_point(|end| *end < span.start));
+        }
+        Lines::new(self.path.display().to_string(), lines)
     }
 
     pub fn error_at(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {

@@ -64,7 +64,7 @@ impl Children {
         // Always given, and empty for anon, so that neither the environment nor `.env` has a say.
         let mut identity = vec![format!("--user={}", task.user().unwrap_or_default())];
         identity.extend(task.claims.iter().map(|claims| format!("--claims={}", json!(claims))));
-        identity.push(format!("--role={}", task.role.unwrap_or_default()));
+        identity.push(format!("--role={}", task.role.clone().unwrap_or_default()));
         let waiting = {
             let mut idle = self.idle();
             idle.iter().position(|child| child.identity == identity).map(|at| idle.remove(at))

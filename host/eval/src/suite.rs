@@ -52,7 +52,7 @@ impl<'a> Suite<'a> {
             let caller = Caller::new(
                 task.who().map_err(|why| in_task(&why))?,
                 db_role.map(str::to_owned),
-                task.role.unwrap_or_default(),
+                task.role.clone().unwrap_or_default(),
             );
             if let Some(expected) = task.expected_state() {
                 let world = world.ok_or_else(|| in_task(&needs_scratch()))?;

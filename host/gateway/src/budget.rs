@@ -1,7 +1,8 @@
 //! What one call may ask of the database in all.
 
 use rowgate_db::Allowance;
-use rowgate_policy::{Code, Failure, Result};
+use rowgate_policy::plan::too_many_rows;
+use rowgate_policy::{Code, Failure, Limits, Result};
 
 const MAX_QUERIES: u32 = 100;
 const MAX_ROWS: u32 = 20_000;
@@ -12,6 +13,7 @@ pub(crate) struct Budget {
     queries: u32,
     rows: u32,
     bytes: usize,
+    changed_rows: u64,
 }
 
 impl Budget {
@@ -33,6 +35,16 @@ impl Budget {
             reason,
             "Let the database join and aggregate, or ask for less at once.",
         ))
+    }
+
+    /// Counts rows against the cap for the whole call, so that several writes are no way around it.
+    pub fn change(&mut self, rows: u64, limits: Limits, dry_run: bool) -> Result<()> {
+        let (in_all, max) = (self.changed_rows + rows, limits.max_affected_rows.unwrap_or_default());
+        if in_all > max.into() {
+            return Err(too_many_rows(in_all, max));
+        }
+        self.changed_rows = if dry_run { self.changed_rows } else { in_all };
+        Ok(())
     }
 
     pub fn spend(&mut self, rows: usize, bytes: usize) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowgate_audit::Subject;
 use rowgate_db::Postgres;
-use rowgate_policy::{Actor, Claims, Grant, Grants, Identity, Policy, Result, Role, User};
+use rowgate_policy::{Actor, Claims, Identity, Policy, Result, Role, User};
 use tokio::sync::OnceCell;
 
 #[derive(Debug, Clone, Default)]
@@ -55,9 +55,8 @@ impl Caller {
         Actor::new(policy, identity)
     }
 
-    /// What is left of a plugin's grants when it works for this caller.
-    pub(crate) fn narrow(&self, grants: Grants) -> Grants {
-        if self.role == Role::Reader { grants.without(Grant::Write) } else { grants }
+    pub fn role(&self) -> &Role {
+        &self.role
     }
 
     pub(crate) fn subject(&self) -> Subject {
@@ -65,6 +64,6 @@ impl Caller {
             Who::User(user, _) => Some(user.to_string()),
             Who::Nobody | Who::Claims(_) => None,
         };
-        Subject { user, role: self.role, ..Subject::default() }
+        Subject { user, role: self.role.clone(), ..Subject::default() }
     }
 }

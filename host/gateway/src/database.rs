@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rowgate_db::{Fingerprint, Postgres};
-use rowgate_policy::{Code, Failure, Policy, Result, Rules};
+use rowgate_policy::{Code, Failure, Grant, Grants, Limits, Policies, Policy, Result, Role, Rules};
+use tokio::sync::watch;
 
 /// Past this age a call sets off a check, but does not wait for it.
 const CHECK_AFTER: Duration = Duration::from_secs(1);
@@ -16,6 +17,8 @@ pub(crate) struct Database {
     pub driver: Postgres,
     pub rules: Arc<Rules>,
     pub overview: Option<String>,
+    /// Marked each time that the rules are resolved anew.
+    pub revisions: watch::Sender<()>,
     known: Mutex<Option<Known>>,
     /// Held during a check. It keeps the last outage and when that was seen, for those in the queue.
     checking: tokio::sync::Mutex<Option<(Instant, Failure)>>,
@@ -24,7 +27,7 @@ pub(crate) struct Database {
 #[derive(Clone)]
 struct Known {
     /// An error while the rules do not fit the schema.
-    policy: Result<Arc<Policy>>,
+    policies: Result<Arc<Policies>>,
     fingerprint: Fingerprint,
     as_of: Instant,
 }
@@ -35,39 +38,68 @@ impl Database {
             driver,
             rules: Arc::new(rules),
             overview,
+            revisions: watch::Sender::new(()),
             known: Mutex::default(),
             checking: Default::default(),
         })
     }
 
-    pub async fn policy(self: &Arc<Self>) -> Result<Arc<Policy>> {
-        let recent = self.known().as_ref().map(|known| (known.as_of, known.policy.clone()));
-        let Some((as_of, policy)) = recent.filter(|(as_of, _)| as_of.elapsed() < MAX_AGE) else {
-            return self.current_policy().await;
+    pub async fn policy(self: &Arc<Self>, role: &Role) -> Result<Arc<Policy>> {
+        let recent = self.known().as_ref().map(|known| (known.as_of, known.policies.clone()));
+        let Some((as_of, policies)) = recent.filter(|(as_of, _)| as_of.elapsed() < MAX_AGE) else {
+            return self.current_policy(role).await;
         };
         if as_of.elapsed() > CHECK_AFTER && self.checking.try_lock().is_ok() {
-            tokio::spawn(Arc::clone(self).policy_as_of(as_of + CHECK_AFTER));
+            tokio::spawn(Arc::clone(self).policies_as_of(as_of + CHECK_AFTER));
         }
-        policy
+        policies?.of(role)
     }
 
     /// The policy for the schema as it is now.
-    pub async fn current_policy(self: &Arc<Self>) -> Result<Arc<Policy>> {
+    pub async fn current_policy(self: &Arc<Self>, role: &Role) -> Result<Arc<Policy>> {
         // In a task of its own, a long load outlasts the call that began it and serves the next.
-        let check = tokio::spawn(Arc::clone(self).policy_as_of(Instant::now()));
-        check.await.unwrap_or_else(|error| Err(Failure::new(Code::DatabaseUnavailable, error.to_string())))
+        let check = tokio::spawn(Arc::clone(self).policies_as_of(Instant::now()));
+        check.await.unwrap_or_else(|error| Err(Failure::new(Code::DatabaseUnavailable, error.to_string())))?.of(role)
     }
 
-    async fn policy_as_of(self: Arc<Self>, wanted: Instant) -> Result<Arc<Policy>> {
+    pub fn was_reached(&self) -> bool {
+        self.known().is_some()
+    }
+
+    /// This and [`Self::narrow`] ask nothing of the database, so tools are listed while it is down.
+    pub fn limits(&self, role: &Role) -> Limits {
+        self.last_policy(role).map_or_else(|| self.rules.limits(role), |policy| policy.limits())
+    }
+
+    /// What is left of a plugin's grants when it works for that role.
+    pub fn narrow(&self, grants: Grants, role: &Role) -> Grants {
+        let writes = match role {
+            Role::Reader => false,
+            Role::Writer | Role::Admin => true,
+            Role::Named(_) => self.last_policy(role).is_none_or(|policy| policy.opens_writes()),
+        };
+        let grants = if writes { grants } else { grants.without(Grant::Write) };
+        if self.rules.allows_raw_sql(role) { grants } else { grants.without(Grant::Sql) }
+    }
+
+    fn last_policy(&self, role: &Role) -> Option<Arc<Policy>> {
+        self.known().as_ref()?.policies.as_ref().ok()?.of(role).ok()
+    }
+
+    async fn policies_as_of(self: Arc<Self>, wanted: Instant) -> Result<Arc<Policies>> {
         let mut outage = self.checking.lock().await;
         let known = self.known().clone();
         match (&known, &*outage) {
-            (Some(known), _) if known.as_of >= wanted => return known.policy.clone(),
+            (Some(known), _) if known.as_of >= wanted => return known.policies.clone(),
             (_, Some((seen, failure))) if *seen >= wanted => return Err(failure.clone()),
             _ => {}
         }
+        let before = known.as_ref().map(|known| known.fingerprint.clone());
         let known = self.check(known).await.inspect_err(|failure| *outage = Some((Instant::now(), failure.clone())))?;
-        self.known().insert(known).policy.clone()
+        let is_new = before.as_ref() != Some(&known.fingerprint);
+        let policies = self.known().insert(known).policies.clone();
+        self.revisions.send_if_modified(|()| is_new);
+        policies
     }
 
     async fn check(&self, known: Option<Known>) -> Result<Known> {
@@ -78,8 +110,8 @@ impl Database {
             return Ok(Known { as_of, ..known });
         }
         let (catalog, fingerprint) = self.driver.catalog().await?;
-        let policy = Policy::resolve(Arc::clone(&self.rules), Arc::new(catalog)).map(Arc::new);
-        Ok(Known { policy, fingerprint, as_of })
+        let policies = Policies::resolve(Arc::clone(&self.rules), Arc::new(catalog)).map(Arc::new);
+        Ok(Known { policies, fingerprint, as_of })
     }
 
     fn known(&self) -> MutexGuard<'_, Option<Known>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowgate_audit::{AuditLog, OpenEntry};
 use rowgate_db::{Postgres, Settings, UrlError};
 use rowgate_policy::name::{excerpt, nearest};
-use rowgate_policy::{Actor, Code, Failure, Grant, Grants, Result, RowSet, Rules};
+use rowgate_policy::{Actor, Code, Failure, Grant, Grants, Result, Role, RowSet, Rules};
 use rowgate_sandbox::{Digest, Imports, LoadError, Sandbox};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
@@ -14,8 +14,8 @@ use tokio::sync::watch;
 use crate::budget::Budget;
 use crate::database::Database;
 use crate::scope::Scope;
-use crate::toolbox::Toolbox;
-use crate::{Caller, PluginSpec, Reply, Tool, UnknownTool, reply};
+use crate::toolbox::{Extent, Toolbox};
+use crate::{Caller, Changes, PluginSpec, Reply, Tool, UnknownTool, reply};
 
 /// One database, its rules and its plugins.
 pub struct Connector {
@@ -41,7 +41,7 @@ pub enum StartError {
     Clash { tool: String, first: String, second: String },
 }
 
-type Toolboxes = Arc<[Arc<Toolbox>]>;
+pub(crate) type Toolboxes = Arc<[Arc<Toolbox>]>;
 
 pub struct Gateway {
     id: String,
@@ -52,23 +52,13 @@ pub struct Gateway {
     audit: AuditLog,
 }
 
-/// Tells when the list of tools may have changed.
-pub struct Changes(watch::Receiver<Toolboxes>);
-
-impl Changes {
-    /// False once the gateway is gone.
-    pub async fn next(&mut self) -> bool {
-        self.0.changed().await.is_ok()
-    }
-}
-
 impl Gateway {
     /// Loads the plugins. The database need not be up.
     pub async fn open(connector: Connector, sandbox: &Arc<Sandbox>, audit: AuditLog) -> Result<Self, StartError> {
         let database = Database::new(Postgres::new(connector.database)?, connector.rules, connector.overview);
         // The schema loads while the plugins do.
         let early = Arc::clone(&database);
-        tokio::spawn(async move { early.policy().await });
+        tokio::spawn(async move { early.policy(&Role::Writer).await });
         let mut toolboxes = Vec::new();
         for spec in connector.plugins {
             toolboxes.push(Arc::new(Toolbox::load(sandbox, spec, &database).await?));
@@ -89,7 +79,7 @@ impl Gateway {
     }
 
     pub fn changes(&self) -> Changes {
-        Changes(self.toolboxes.subscribe())
+        Changes::new(self.toolboxes.subscribe(), &self.database)
     }
 
     /// Differs between two gateways with other rules, plugins or terms.
@@ -123,7 +113,9 @@ impl Gateway {
         let mut owners = HashMap::new();
         for toolbox in toolboxes {
             let plugin = toolbox.plugin.name().to_owned();
-            let tools = match self.offered(toolbox, caller).await {
+            // A tool that `tools` in host.toml keeps must exist, though this caller may be denied it.
+            let extent = if toolbox.spec.keep.is_some() { Extent::Opened } else { Extent::Granted };
+            let tools = match self.offered(toolbox, caller, extent).await {
                 Err(failure) if failure.code == Code::DatabaseUnavailable => continue,
                 tools => tools.map_err(|failure| StartError::List { plugin: plugin.clone(), failure })?,
             };
@@ -138,14 +130,15 @@ impl Gateway {
 
     /// Whom the caller acts as. Fails while the database is down, or has no such user or role.
     pub async fn actor(&self, caller: &Caller) -> Result<Actor> {
-        caller.actor(self.database.policy().await?, &self.database.driver).await
+        self.database.rules.ensure_has(caller.role())?;
+        caller.actor(self.database.policy(caller.role()).await?, &self.database.driver).await
     }
 
     /// The tools that this caller can call, in a fixed order.
     pub async fn tools(&self, caller: &Arc<Caller>) -> Vec<Tool> {
         let mut tools = Vec::<Tool>::new();
         for toolbox in self.toolboxes().iter() {
-            match self.offered(toolbox, caller).await {
+            match self.offered(toolbox, caller, Extent::Granted).await {
                 Ok(mut more) => {
                     // A name that came to clash after the start stays with the first plugin.
                     more.retain(|tool| tools.iter().all(|earlier| earlier.name != tool.name));
@@ -176,7 +169,7 @@ impl Gateway {
                 return Err(self.unknown(caller, tool).await);
             }
         };
-        Ok(Reply { entry: entry.close(outcome.as_ref().err()), outcome })
+        Ok(Reply::new(entry.close(outcome.as_ref().err()), outcome))
     }
 
     /// An eval's ground truth: a read for the host itself, by the same path as a plugin's and on
@@ -190,6 +183,7 @@ impl Gateway {
             settings: Arc::default(),
             recorder: entry.recorder(),
             budget: Budget::default(),
+            presumes_grants: false,
         };
         let rows = scope.query(sql.to_owned(), Vec::new(), Some(u32::MAX)).await;
         entry.close(rows.as_ref().err());
@@ -211,7 +205,7 @@ impl Gateway {
     ) -> Result<String> {
         let plugin = &toolbox.plugin;
         entry.served_by(plugin.name(), plugin.digest().to_string());
-        let grants = caller.narrow(toolbox.spec.grants);
+        let grants = self.database.narrow(toolbox.spec.grants, caller.role());
         let grants = if tool.is_read_only() { grants.without(Grant::Write) } else { grants };
         let scope = toolbox.scope(&self.database, caller, grants, entry.recorder());
         let result = plugin.call_tool(tool.own_name(), Value::Object(arguments).to_string(), scope).await?;
@@ -221,10 +215,11 @@ impl Gateway {
     /// A plugin that cannot list its tools may be the one that has this one, so its failure is
     /// the answer where no other has it.
     async fn find(&self, caller: &Arc<Caller>, name: &str) -> Result<Option<(Arc<Toolbox>, Tool)>> {
-        let mut outcome = Ok(None);
-        for toolbox in self.toolboxes().iter() {
-            let grants = caller.narrow(toolbox.spec.grants);
-            match toolbox.tools(&self.database, caller).await {
+        let (mut outcome, toolboxes) = (Ok(None), self.toolboxes());
+        let at_extent = |extent| toolboxes.iter().map(move |toolbox| (toolbox, extent));
+        for (toolbox, extent) in at_extent(Extent::Granted).chain(at_extent(Extent::Opened)).collect::<Vec<_>>() {
+            let grants = self.database.narrow(toolbox.spec.grants, caller.role());
+            match toolbox.tools(&self.database, caller, extent).await {
                 Ok(tools) => {
                     if let Some(tool) = tools.iter().find(|tool| tool.name == name && grants.covers(tool.needs)) {
                         return Ok(Some((Arc::clone(toolbox), tool.clone())));
@@ -236,9 +231,9 @@ impl Gateway {
         outcome
     }
 
-    async fn offered(&self, toolbox: &Toolbox, caller: &Arc<Caller>) -> Result<Vec<Tool>> {
-        let grants = caller.narrow(toolbox.spec.grants);
-        let tools = toolbox.tools(&self.database, caller).await?;
+    async fn offered(&self, toolbox: &Toolbox, caller: &Arc<Caller>, extent: Extent) -> Result<Vec<Tool>> {
+        let grants = self.database.narrow(toolbox.spec.grants, caller.role());
+        let tools = toolbox.tools(&self.database, caller, extent).await?;
         Ok(tools.iter().filter(|tool| grants.covers(tool.needs)).cloned().collect())
     }
 

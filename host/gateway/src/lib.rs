@@ -6,6 +6,7 @@
 
 mod budget;
 mod caller;
+mod changes;
 mod database;
 mod gateway;
 mod inspect;
@@ -17,7 +18,8 @@ mod toolbox;
 mod watch;
 
 pub use caller::{Caller, Who};
-pub use gateway::{Changes, Connector, Gateway, StartError};
+pub use changes::Changes;
+pub use gateway::{Connector, Gateway, StartError};
 pub use inspect::{Contents, Inspection, inspect};
 pub use reply::{RECORD_KEY, Reply, UnknownTool};
 pub use spec::PluginSpec;

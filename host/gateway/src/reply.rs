@@ -24,6 +24,15 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// An agent that reads of a failure would try again, so it is told of what was committed before it.
+    pub(crate) fn new(entry: Entry, outcome: Result<String>) -> Self {
+        let warning = "A write of this call was committed before it failed. Read the rows before you repeat it.";
+        Self {
+            outcome: outcome.map_err(|failure| if entry.committed() { failure.with_hint(warning) } else { failure }),
+            entry,
+        }
+    }
+
     /// What the agent reads.
     pub fn into_text(self) -> String {
         #[derive(Serialize)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowgate_policy::name::nearest;
-use rowgate_policy::{Grants, Rules};
+use rowgate_policy::{Grants, Role, Rules};
 use rowgate_sandbox::{Digest, Limits, Source};
 use serde_json::{Map, Value};
 
@@ -43,21 +43,25 @@ impl PluginSpec {
         let default = Limits::default();
         Limits {
             // By default, a plugin can outlast one slow statement and report it.
-            time: self.time.unwrap_or(default.time.max(2 * rules.timeout())),
+            time: self.time.unwrap_or(default.time.max(2 * rules.limits(&Role::Writer).timeout())),
             memory_bytes: self.memory_bytes.unwrap_or(default.memory_bytes),
         }
     }
 
-    /// The plugin's tools as agents are to see them. The error completes "The plugin …".
-    pub(crate) fn select(&self, mut tools: Vec<Tool>) -> Result<Vec<Tool>, String> {
-        if let Some(keep) = &self.keep {
-            let names = || tools.iter().map(|tool| tool.name.as_str());
-            if let Some(missing) = keep.iter().find(|kept| names().all(|name| name != *kept)) {
-                let near = nearest(missing, names()).map(|near| format!("; the nearest is {near}")).unwrap_or_default();
-                return Err(format!("has no tool {missing:?}, which `tools` in host.toml names{near}"));
-            }
-            tools.retain(|tool| keep.contains(&tool.name));
-        }
-        tools.into_iter().map(|tool| tool.prefixed(&self.prefix)).collect()
+    /// Fails unless `tools`, the most that the plugin offers anyone, has all that are to be kept.
+    /// Each error here completes "The plugin …".
+    pub(crate) fn ensure_kept_are_among(&self, tools: &[Tool]) -> Result<(), String> {
+        let names = || tools.iter().map(|tool| tool.name.as_str());
+        let Some(missing) = self.keep.iter().flatten().find(|kept| names().all(|name| name != *kept)) else {
+            return Ok(());
+        };
+        let near = nearest(missing, names()).map(|near| format!("; the nearest is {near}")).unwrap_or_default();
+        Err(format!("has no tool {missing:?}, which `tools` in host.toml names{near}"))
+    }
+
+    /// The plugin's tools as agents are to see them.
+    pub(crate) fn select(&self, tools: Vec<Tool>) -> Result<Vec<Tool>, String> {
+        let kept = tools.into_iter().filter(|tool| self.keep.as_ref().is_none_or(|keep| keep.contains(&tool.name)));
+        kept.map(|tool| tool.prefixed(&self.prefix)).collect()
     }
 }

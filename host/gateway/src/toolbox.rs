@@ -1,10 +1,11 @@
 //! A loaded plugin with the operator's terms for it, and the tools that it offers.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use rowgate_audit::Recorder;
-use rowgate_policy::{Grant, Grants, Policy, Result};
+use rowgate_policy::{Grant, Grants, Limits, Policy, Result, Role};
 use rowgate_sandbox::{LoadError, Plugin, Sandbox};
 
 use crate::budget::Budget;
@@ -18,24 +19,37 @@ pub(crate) struct Toolbox {
     pub plugin: Plugin,
     /// Of its file, from before that was read.
     pub stamp: Option<Stamp>,
-    listings: Mutex<Listings>,
+    /// Whether it has asked the host anything while making its list.
+    reads_catalog: AtomicBool,
+    listings: Mutex<HashMap<Audience, Listing>>,
 }
 
-#[derive(Default)]
-enum Listings {
-    #[default]
-    Unknown,
-    /// The plugin made its list without asking anything.
-    Fixed(Arc<[Tool]>),
-    /// It read the catalog, which differs by policy and by database role.
-    ByRole(Weak<Policy>, HashMap<String, Arc<[Tool]>>),
+/// Which of a plugin's tools are meant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Extent {
+    /// Those that the caller is shown.
+    Granted,
+    /// Also those that the database would deny. A call of one is run, so that the caller learns why.
+    Opened,
+}
+
+/// All that a list can depend on, but for the schema.
+#[derive(PartialEq, Eq, Hash)]
+enum Audience {
+    Limits(Limits),
+    Roles { role: Role, db_role: String, extent: Extent },
+}
+
+struct Listing {
+    policy: Weak<Policy>,
+    tools: Arc<[Tool]>,
 }
 
 impl Toolbox {
     pub async fn load(sandbox: &Arc<Sandbox>, spec: PluginSpec, database: &Database) -> Result<Self, LoadError> {
         let stamp = Stamp::of(&spec.source);
         let plugin = sandbox.load(&spec.source, spec.sha256, spec.limits(&database.rules)).await?;
-        Ok(Self { spec, plugin, stamp, listings: Mutex::default() })
+        Ok(Self { spec, plugin, stamp, reads_catalog: AtomicBool::new(false), listings: Mutex::default() })
     }
 
     pub fn scope(
@@ -46,48 +60,68 @@ impl Toolbox {
         recorder: Recorder,
     ) -> Box<Scope> {
         let (database, caller, settings) = (Arc::clone(database), Arc::clone(caller), Arc::clone(&self.spec.settings));
-        Box::new(Scope { database, caller, grants, settings, recorder, budget: Budget::default() })
+        Box::new(Scope {
+            database,
+            caller,
+            grants,
+            settings,
+            recorder,
+            budget: Budget::default(),
+            presumes_grants: false,
+        })
     }
 
-    /// Every tool that the plugin declares for this caller, whether or not its needs are met.
-    pub async fn tools(&self, database: &Arc<Database>, caller: &Arc<Caller>) -> Result<Arc<[Tool]>> {
-        let varies = match &*self.listings() {
-            Listings::Fixed(tools) => return Ok(Arc::clone(tools)),
-            listings => matches!(listings, Listings::ByRole(..)),
-        };
-        if !varies {
-            let recorder = Recorder::default();
-            let tools = self.list(database, caller, recorder.clone()).await;
-            if recorder.is_empty() {
-                return tools.inspect(|tools| *self.listings() = Listings::Fixed(Arc::clone(tools)));
+    pub fn follows_schema(&self) -> bool {
+        self.reads_catalog.load(Relaxed)
+    }
+
+    /// The tools that the plugin declares for this caller, whether or not their needs are met.
+    pub async fn tools(&self, database: &Arc<Database>, caller: &Arc<Caller>, extent: Extent) -> Result<Arc<[Tool]>> {
+        loop {
+            let (role, followed_schema) = (caller.role(), self.follows_schema());
+            let (audience, policy) = if followed_schema {
+                let actor = caller.actor(database.policy(role).await?, &database.driver).await?;
+                (
+                    Audience::Roles { role: role.clone(), db_role: actor.db_role().to_owned(), extent },
+                    Arc::downgrade(actor.policy()),
+                )
+            } else {
+                (Audience::Limits(database.limits(role)), Weak::new())
+            };
+            if let Some(listing) = self.listings().get(&audience).filter(|listing| listing.policy.ptr_eq(&policy)) {
+                return Ok(Arc::clone(&listing.tools));
+            }
+            let tools = self.list(database, caller, extent).await?;
+            if followed_schema == self.follows_schema() {
+                self.listings().insert(audience, Listing { policy, tools: Arc::clone(&tools) });
+                return Ok(tools);
             }
         }
-
-        let actor = caller.actor(database.policy().await?, &database.driver).await?;
-        let policy = Arc::downgrade(actor.policy());
-        if let Listings::ByRole(listed_for, by_role) = &*self.listings()
-            && let Some(tools) = by_role.get(actor.db_role()).filter(|_| listed_for.ptr_eq(&policy))
-        {
-            return Ok(Arc::clone(tools));
-        }
-        let tools = self.list(database, caller, Recorder::default()).await?;
-        let entry = (actor.db_role().to_owned(), Arc::clone(&tools));
-        match &mut *self.listings() {
-            Listings::ByRole(listed_for, by_role) if listed_for.ptr_eq(&policy) => by_role.extend([entry]),
-            listings => *listings = Listings::ByRole(policy, [entry].into()),
-        }
-        Ok(tools)
     }
 
     /// Listing is not a call and leaves no audit entry, so it may read the catalog and no rows.
-    async fn list(&self, database: &Arc<Database>, caller: &Arc<Caller>, recorder: Recorder) -> Result<Arc<[Tool]>> {
+    async fn list(&self, database: &Arc<Database>, caller: &Arc<Caller>, extent: Extent) -> Result<Arc<[Tool]>> {
         let grants = self.spec.grants.iter().filter(|grant| *grant == Grant::Catalog).collect();
-        let declared = self.plugin.list_tools(self.scope(database, caller, grants, recorder)).await?;
-        let tools = self.spec.select(tool::check_all(declared, self.plugin.name())?);
-        tools.map(Arc::from).map_err(|problem| tool::unusable(self.plugin.name(), &problem))
+        let recorder = Recorder::default();
+        let scope = Scope {
+            presumes_grants: extent == Extent::Opened,
+            ..*self.scope(database, caller, grants, recorder.clone())
+        };
+        let declared = self.plugin.list_tools(Box::new(scope)).await;
+        self.reads_catalog.fetch_or(!recorder.is_empty(), Relaxed);
+
+        let (tools, unusable) = (tool::check_all(declared?, self.plugin.name())?, |problem: String| {
+            tool::unusable(self.plugin.name(), &problem)
+        });
+        let is_widest =
+            matches!(caller.role(), Role::Writer | Role::Admin) && (extent == Extent::Opened || !self.follows_schema());
+        if is_widest {
+            self.spec.ensure_kept_are_among(&tools).map_err(unusable)?;
+        }
+        self.spec.select(tools).map(Arc::from).map_err(unusable)
     }
 
-    fn listings(&self) -> std::sync::MutexGuard<'_, Listings> {
+    fn listings(&self) -> std::sync::MutexGuard<'_, HashMap<Audience, Listing>> {
         self.listings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -67,7 +67,8 @@ impl Approved {
         let failure = match &self.author {
             Author::Host { .. } => of_plan(failure),
             Author::Caller { skipped_chars, positions, masked: absent } => {
-                let written = |at: u32| u32::try_from(positions.original(at.checked_sub(1)? as usize) + skipped_chars + 1).ok();
+                let written =
+                    |at: u32| u32::try_from(positions.original(at.checked_sub(1)? as usize) + skipped_chars + 1).ok();
                 let position = failure.position.and_then(written);
                 let is_unknown_column = failure.sqlstate.as_deref() == Some("42703");
                 match absent.iter().find(|column| is_unknown_column && mentions(&failure.reason, column)) {

@@ -31,7 +31,9 @@ impl Cell {
             Self::Null => Value::Null,
             Self::Boolean(value) => Value::Bool(*value),
             Self::Text(text) => text.as_str().into(),
-            Self::Number(json) | Self::Json(json) => serde_json::from_str(json).unwrap_or_else(|_| json.as_str().into()),
+            Self::Number(json) | Self::Json(json) => {
+                serde_json::from_str(json).unwrap_or_else(|_| json.as_str().into())
+            }
         }
     }
 }

@@ -1,8 +1,8 @@
 //! All that a guest can ask of the host, in the host's own types.
 
 use async_trait::async_trait;
-use rowgate_policy::plan::QueryPlan;
-use rowgate_policy::{Cell, Column, Failure, Grant, Result, RowSet, Rules};
+use rowgate_policy::plan::{Field, Mutation, QueryPlan};
+use rowgate_policy::{Cell, Column, Failure, Grant, Result, Role, RowSet, Rules};
 
 /// What a guest can ask of the catalog.
 #[derive(Debug)]
@@ -11,6 +11,7 @@ pub enum Question {
     Tables,
     Describe(String),
     Access(Vec<String>),
+    Procedures,
 }
 
 #[derive(Debug)]
@@ -46,10 +47,20 @@ pub trait Imports: Send {
         Err(Grant::Read.missing())
     }
 
-    /// A mutation or a procedure call. No policy opens a table or a procedure for writing, so
-    /// this can only be refused.
-    async fn write(&mut self) -> Failure {
-        Grant::Write.missing()
+    async fn history(&mut self, _table: Option<String>, _limit: Option<u32>, _offset: u32) -> Result<RowSet> {
+        Err(Grant::Read.missing())
+    }
+
+    async fn check_mutations(&mut self, _mutations: Vec<Mutation>) -> Result<Vec<Option<Failure>>> {
+        Err(Grant::Write.missing())
+    }
+
+    async fn mutate(&mut self, _mutations: Vec<Mutation>, _dry_run: bool) -> Result<Vec<RowSet>> {
+        Err(Grant::Write.missing())
+    }
+
+    async fn call_procedure(&mut self, _id: String, _arguments: Vec<Field>, _dry_run: bool) -> Result<RowSet> {
+        Err(Grant::Write.missing())
     }
 
     /// The grading model's answer, absent where there is no such model.
@@ -62,7 +73,7 @@ pub trait Imports: Send {
     }
 
     fn limits(&self) -> String {
-        serde_json::json!(Rules::default().limits()).to_string()
+        serde_json::json!(Rules::default().limits(&Role::Reader)).to_string()
     }
 }
 

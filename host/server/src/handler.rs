@@ -18,8 +18,6 @@ const INSTRUCTIONS: &str = "These tools work on a database as one fixed user. Ro
 pub(crate) struct Handler {
     pub gateway: Arc<Gateway>,
     pub caller: Arc<Caller>,
-    /// Whether plugins are reloaded, and so clients are told of changes.
-    pub watching: bool,
     /// Cancelled when no more requests will come.
     pub stop: CancellationToken,
     /// Ends every call that is still running.
@@ -28,8 +26,7 @@ pub(crate) struct Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let tools = ServerCapabilities::builder().enable_tools();
-        ServerConfig::new(if self.watching { tools.enable_tool_list_changed().build() } else { tools.build() })
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
             .with_server_info(Implementation::new("rowgate", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }

@@ -42,7 +42,6 @@ pub async fn serve_stdio(
     let handler = Handler {
         gateway: Arc::clone(&gateway),
         caller: Arc::clone(&caller),
-        watching,
         stop: stop.clone(),
         shutdown: shutdown.clone(),
     };

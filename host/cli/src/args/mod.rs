@@ -150,7 +150,7 @@ pub struct SessionArgs {
     /// Run statements as this database role
     #[arg(long, value_name = "NAME", help_heading = "Identity")]
     pub db_role: Option<String>,
-    /// Rowgate's own role: reader, writer or admin
+    /// Rowgate's own role: reader, writer, admin, or one that the policy defines
     #[arg(long, value_name = "ROLE", default_value = "writer", help_heading = "Identity")]
     pub role: Role,
     /// Allow no write, whatever the role and the policy

@@ -48,6 +48,16 @@ relations as (
         select
             (select description from pg_description where objoid = c.oid and classoid = 'pg_class'::regclass and objsubid = 0) as comment,
             case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid) end as definition,
+            (
+                select json_agg(source) from (
+                    select d.refobjid::int8 as relation, array_remove(array_agg(a.attname), null) as columns
+                    from pg_rewrite r
+                    join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = r.oid and d.refclassid = 'pg_class'::regclass
+                    left join pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid
+                    where c.relkind in ('v', 'm') and r.ev_class = c.oid and r.ev_type = '1' and d.refobjid <> c.oid
+                    group by d.refobjid
+                ) source
+            ) as reads,
             case when c.relkind = 'p' then pg_get_partkeydef(c.oid) end as partition_key,
             (select json_agg(inhparent::int8) from pg_inherits where inhrelid = c.oid) as parents,
             (
@@ -55,6 +65,7 @@ relations as (
                     'name', a.attname,
                     'type_id', a.atttypid::int8,
                     'declared_type', format_type(a.atttypid, a.atttypmod),
+                    'type_modifier', nullif(a.atttypmod, -1),
                     'nullable', not a.attnotnull,
                     'default', case when a.attgenerated = '' then pg_get_expr(d.adbin, d.adrelid, true) end,
                     'generated', case
@@ -139,7 +150,8 @@ routines as (
         ), false) as takes_row,
         result.typtype = 'c' or result.oid = 'record'::regtype as returns_row,
         coalesce(detail.origin, '"builtin"') as origin,
-        detail.security_definer, detail.arguments, detail.plain_arguments, detail.types, detail.defaults, detail.settings, detail.body
+        detail.security_definer, detail.arguments, detail.plain_arguments, detail.types, detail.defaults, detail.settings, detail.body,
+        detail.signature
     from pg_proc p
     join schema s on s.oid = p.pronamespace
     join pg_type result on result.oid = p.prorettype
@@ -172,12 +184,31 @@ routines as (
                 )
                 when l.lanname = 'sql' then json_build_object('sql', p.prosrc)
                 when l.lanname = 'plpgsql' then json_build_object('plpgsql', p.prosrc)
-            end as body
+            end as body,
+            case when p.prokind in ('f', 'p') and not exists (
+                select from pg_type where typtype = 'p' and oid = any (coalesce(p.proallargtypes, p.proargtypes::oid[]))
+            ) and (result.typtype <> 'p' or result.oid = 'void'::regtype or p.proargmodes && '{o,b,t}') then json_build_object(
+                'is_procedure', p.prokind = 'p',
+                'volatile', p.provolatile = 'v',
+                'comment', (select description from pg_description where objoid = p.oid and classoid = 'pg_proc'::regclass),
+                'result', p.prorettype::int8,
+                'parameters', array(
+                    select json_build_object(
+                        'name', nullif(a.name, ''), 'type_id', a.type::int8, 'declared_type', format_type(a.type, -1),
+                        'passing', case coalesce(a.mode, 'i') when 'i' then 'in' when 'b' then 'in_out' when 'v' then 'variadic' else 'out' end
+                    )
+                    from unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames, p.proargmodes) with ordinality a (type, name, mode, at)
+                    order by a.at
+                ),
+                'callers', array(
+                    select case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee) end
+                    from aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) acl
+                )
+            ) end as signature
         from pg_language l
         where l.oid = p.prolang and p.oid >= 16384
         offset 0
     ) detail on true
-    where p.prokind <> 'p'
 ),
 
 operators as (
@@ -197,7 +228,7 @@ operators as (
 types as (
     select t.oid::int8 as id, s.name as schema, t.typname as name,
         case when t.oid < 16384 then 'builtin' when t.typtype = 'd' then 'domain' else 'added' end as kind,
-        nullif(t.typbasetype, 0)::int8 as base,
+        nullif(t.typbasetype, 0)::int8 as base, nullif(t.typtypmod, -1) as modifier,
         case when t.typlen = -1 and t.typcategory in ('A', 'P') and t.typtype <> 'd' and t.typname ~ '^_' then nullif(t.typelem, 0)::int8 end as element,
         case when c.relkind <> 'c' then c.oid::int8 end as relation,
         case

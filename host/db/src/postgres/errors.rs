@@ -5,9 +5,9 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use rowgate_policy::name::excerpt;
-use rowgate_policy::{Code, Failure};
+use rowgate_policy::{Code, Failure, Policy};
 use tokio_postgres::Error;
-use tokio_postgres::error::ErrorPosition;
+use tokio_postgres::error::{DbError, ErrorPosition};
 
 use super::target::Address;
 
@@ -70,6 +70,71 @@ pub(super) fn from_server(error: Error) -> Failure {
         ..Failure::new(code, excerpt(&format!("{}{detail}", report.message()), MAX_MESSAGE_CHARS))
             .with_sqlstate(sqlstate)
     }
+}
+
+/// What a statement was sent for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sent {
+    Read,
+    Change,
+    /// A procedure that writes, whose own words the operator trusts.
+    Call,
+}
+
+/// `names` are the columns or arguments that the statement's parameters are for.
+pub(super) fn of(error: Error, sent: Sent, names: &[&str], policy: &Policy) -> Failure {
+    let Some(report) = error.as_db_error().cloned() else { return from_server(error) };
+    let failure = from_server(error);
+    match failed_parameter(&report).and_then(|at| names.get(at)) {
+        Some(name) => policy.screen(Failure {
+            code: Code::InvalidArguments,
+            reason: format!("`{name}` does not fit: {}", failure.reason),
+            ..failure
+        }),
+        None if sent == Sent::Read => failure,
+        None => of_write(&report, failure, sent, policy),
+    }
+}
+
+/// The place of the parameter whose value the server could not read.
+fn failed_parameter(report: &DbError) -> Option<usize> {
+    let (_, rest) = report.where_()?.split_once("unnamed portal parameter $")?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
+}
+
+/// A write meets whole rows, and sets off code that may read anything. So where the policy has
+/// secrets, only those messages are passed on that are made of names alone.
+fn of_write(report: &DbError, failure: Failure, sent: Sent, policy: &Policy) -> Failure {
+    let sqlstate = report.code().code();
+    let (code, advice) = match (failure.code, sqlstate) {
+        (Code::PermissionDenied, _) => {
+            (Code::PermissionDenied, "This user may not make that change: a grant or row-level security forbids it.")
+        }
+        (_, "25006" | "0A000") => (Code::InvalidArguments, "The database cannot take this write. Is it a replica?"),
+        (_, "40001" | "40P01") => {
+            (Code::InvalidArguments, "It clashed with another write, and changed nothing. Try again.")
+        }
+        (Code::InvalidSql, _) => (Code::InvalidArguments, "Nothing was changed."),
+        (code, _) => (code, "Nothing was changed."),
+    };
+    let failure = Failure { code, ..failure.with_hint(advice) };
+    let quotes_no_value = match report.routine() {
+        Some("exec_stmt_raise") => sent == Sent::Call,
+        _ => {
+            matches!(sqlstate.get(..2), Some("08" | "0A" | "23" | "25" | "40" | "53" | "55" | "57"))
+                || sqlstate == "42501"
+        }
+    };
+    let reason = match sqlstate {
+        _ if !policy.has_secrets() => return failure,
+        _ if quotes_no_value && !policy.mentions_secret(report.message(), report.table()) => report.message(),
+        "23502" => "A column that cannot be null would be.",
+        "23503" => "The change would break a reference between two rows.",
+        "23505" | "23P01" => "A row with these values exists already.",
+        "23514" => "The row would fail one of the table's checks.",
+        _ => "The database refused the change. Its message is withheld, since it could quote what the policy hides.",
+    };
+    Failure { reason: excerpt(reason, MAX_MESSAGE_CHARS), ..failure }
 }
 
 pub(crate) fn cause(error: &Error) -> String {

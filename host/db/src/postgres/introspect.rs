@@ -8,7 +8,7 @@ use rowgate_policy::{Catalog, Code, Failure, Result};
 use tokio_postgres::SimpleQueryMessage;
 
 use super::pool::Outcome;
-use super::{Postgres, errors};
+use super::{Postgres, errors, value_types};
 
 const FINGERPRINT: &str = include_str!("fingerprint.sql");
 const CATALOG: &str = include_str!("catalog.sql");
@@ -53,6 +53,7 @@ impl Postgres {
             return Err(Failure::new(Code::DatabaseUnavailable, reason).with_hint("Upgrade the server."));
         }
         snapshot.search_path.clone_from(&search_path);
+        value_types::fill(&mut snapshot);
         Ok((snapshot.into(), Fingerprint([search_path, digest])))
     }
 

@@ -9,7 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
+use rowgate_policy::{Code, Failure, Result};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use crate::Fetched;
 
 #[derive(Debug)]
 pub(super) struct Meter {
@@ -28,7 +31,18 @@ impl Meter {
         self.allowance.store(bytes, Relaxed);
     }
 
-    pub fn received(&self) -> usize {
+    /// A value with what it cost, or a failure that names the allowance if that was its cause.
+    pub fn account<T>(&self, result: Result<T>) -> Result<Fetched<T>> {
+        match result {
+            Err(_) if self.is_spent() => {
+                Err(Failure::new(Code::LimitExceeded, "The result is larger than one call may fetch.")
+                    .with_hint("Select fewer columns, or a part of a long value: left(body, 2000)."))
+            }
+            result => result.map(|value| Fetched { value, bytes: self.received() }),
+        }
+    }
+
+    fn received(&self) -> usize {
         self.received.load(Relaxed)
     }
 

@@ -1,15 +1,20 @@
 //! The Postgres driver.
 
 mod accounts;
+mod call;
 mod connection;
 pub(crate) mod errors;
 mod introspect;
 mod meter;
 mod params;
+mod pending;
 mod pool;
 mod read;
 mod target;
+mod transaction;
+mod value_types;
 pub(crate) mod values;
+mod write;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -19,8 +24,8 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use connection::Connection;
 pub use introspect::Fingerprint;
+pub use pending::Pending;
 use pool::Pool;
-pub use read::{Allowance, Fetched};
 pub(crate) use target::Target;
 pub use target::UrlError;
 

@@ -5,6 +5,7 @@ use std::error::Error;
 
 use bytes::BytesMut;
 use rowgate_policy::Cell;
+use rowgate_policy::catalog::ValueType;
 use serde_json::Value;
 use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 
@@ -18,6 +19,13 @@ impl<'a> Param<'a> {
 
     pub fn of(cell: &'a Cell) -> Self {
         Self(cell.text().map(Cow::Borrowed))
+    }
+
+    pub fn typed(cell: &'a Cell, value_type: &ValueType) -> Self {
+        match (value_type, elements(cell)) {
+            (ValueType::Array(element), Some(items)) => Self::array(&items, **element == ValueType::Json),
+            _ => Self::of(cell),
+        }
     }
 
     /// A JSON array as an SQL array. With `of_json`, each element is a JSON document.

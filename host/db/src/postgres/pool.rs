@@ -56,16 +56,33 @@ impl Pool {
         loop {
             let mut lease = self.lease().await?;
             let outcome = tokio::time::timeout(limit, work(&lease)).await.map_err(|_| errors::timed_out(limit))?;
-            let lost = outcome.result.as_ref().is_err_and(|failure| failure.code == Code::DatabaseUnavailable);
-            let stale = lost && lease.reused;
+            let stale = outcome.result.as_ref().is_err_and(|failure| lease.was_stale(failure));
             if outcome.rolled_back && !lease.meter.is_spent() {
                 lease.release();
             }
             if !(stale && std::mem::take(&mut may_retry)) {
                 return outcome.result;
             }
-            self.connections.retain(|_, _| false);
+            self.forget_idle();
         }
+    }
+
+    /// A connection on which a transaction that may write has begun. Only that step is tried twice.
+    pub async fn begin(&self, limit: Duration) -> Result<Lease<'static>> {
+        let mut may_retry = true;
+        loop {
+            let lease = self.lease().await?;
+            let begun = tokio::time::timeout(limit, lease.client.batch_execute("begin read write")).await;
+            match begun.map_err(|_| errors::timed_out(limit))?.map_err(errors::from_server) {
+                Err(failure) if lease.was_stale(&failure) && std::mem::take(&mut may_retry) => self.forget_idle(),
+                begun => return begun.map(|()| lease),
+            }
+        }
+    }
+
+    /// One dead connection means that the others from before are dead too.
+    fn forget_idle(&self) {
+        self.connections.retain(|_, _| false);
     }
 
     async fn lease<'w>(&self) -> Result<Lease<'w>> {
@@ -90,7 +107,11 @@ pub(super) struct Lease<'w> {
 }
 
 impl Lease<'_> {
-    fn release(&mut self) {
+    fn was_stale(&self, failure: &Failure) -> bool {
+        self.reused && failure.code == Code::DatabaseUnavailable
+    }
+
+    pub fn release(&mut self) {
         self.meter.allow(usize::MAX);
         self.connection = None;
     }

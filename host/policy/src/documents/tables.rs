@@ -25,7 +25,9 @@ impl Actor {
         let table = self.table(name)?;
         let policy = self.policy.table(table);
         let clauses = |clauses: &[Clause]| -> Value {
-            let shown = clauses.iter().filter(|clause| !self.has_secret(table, &format!("{} {}", clause.name, clause.definition)));
+            let shown = clauses
+                .iter()
+                .filter(|clause| !self.has_secret(table, &format!("{} {}", clause.name, clause.definition)));
             shown.map(|clause| json!({"name": clause.name, "definition": clause.definition})).collect()
         };
         let unique = table.unique.iter().filter(|columns| !columns.iter().any(|column| policy.masks(column)));
@@ -33,13 +35,16 @@ impl Actor {
         description["columns"] = self.policy.visible_columns(table).map(|column| self.column(table, column)).collect();
         description["primary_key"] = json!(policy.key(table).unwrap_or_default());
         description["unique"] = unique.map(|columns| json!(columns)).collect();
-        description["foreign_keys"] = table.foreign_keys.iter().filter_map(|key| self.foreign_key(table, key)).collect();
+        description["foreign_keys"] =
+            table.foreign_keys.iter().filter_map(|key| self.foreign_key(table, key)).collect();
         description["checks"] = clauses(&table.checks);
         description["indexes"] = clauses(&table.indexes);
         description["partition_key"] = json!(self.screened(table, table.partition_key.as_deref()));
-        description["definition"] = json!(self.screened(table, table.definition.as_ref().map(|view| view.text().trim())));
+        description["definition"] =
+            json!(self.screened(table, table.definition.as_ref().map(|view| view.text().trim())));
         description["refused"] = json!(self.judge_whole(table).err().map(|failure| failure.reason));
-        description["soft_delete"] = json!(policy.soft_delete.as_ref().map(|column| self.screened(table, Some(column))));
+        description["soft_delete"] =
+            json!(policy.soft_delete.as_ref().map(|column| self.screened(table, Some(column))));
         Ok(compact(description))
     }
 

@@ -32,7 +32,8 @@ impl Definition {
 
     /// Whether a query as the server prints it has `t.*`, which is how it spells a whole row.
     pub(crate) fn has_whole_row(&self) -> bool {
-        let is_whole_row = |pair: &[Token]| matches!(pair, [dot, star] if (dot.kind, star.kind) == (Kind::Ascii46, Kind::Ascii42));
+        let is_whole_row =
+            |pair: &[Token]| matches!(pair, [dot, star] if (dot.kind, star.kind) == (Kind::Ascii46, Kind::Ascii42));
         syntax::scan(&self.text).map_or(true, |tokens| tokens.windows(2).any(is_whole_row))
     }
 

@@ -133,7 +133,10 @@ impl<'a> Review<'a> {
         if let Some(defaults) = &routine.defaults {
             self.uses(defaults.as_expressions()?, &[], &inside)?;
         }
-        routine.types.iter().try_for_each(|id| self.ensure_unmasked(*id).and_then(|()| self.value_of(*id, true, &inside)))?;
+        routine
+            .types
+            .iter()
+            .try_for_each(|id| self.ensure_unmasked(*id).and_then(|()| self.value_of(*id, true, &inside)))?;
         if let Some(path) = own_path(self.actor, routine) {
             inside.session_path = path;
         }

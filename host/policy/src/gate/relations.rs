@@ -54,7 +54,11 @@ impl<'a> Review<'a> {
             // Its query takes its place, and so runs with the caller's rights.
             RelationKind::View if reader != Reader::Excused && beneath().all(|table| self.actor.may_select(table)) => {
                 let ungranted = Failure::new(Code::PermissionDenied, format!("permission denied for view {typed}"));
-                return if self.actor.may_select(relation) { Ok(()) } else { Err(ungranted.with_sqlstate("42501").into()) };
+                return if self.actor.may_select(relation) {
+                    Ok(())
+                } else {
+                    Err(ungranted.with_sqlstate("42501").into())
+                };
             }
             _ if relation.is_table() && !used.with_children => return Ok(()),
             _ => format!("{typed} has rows that the policy leaves out, and they cannot be filtered there."),

@@ -126,8 +126,12 @@ impl<'a> Review<'a> {
             types: TypesInPlay::default(),
             visited: HashSet::new(),
         };
-        let place =
-            Place { session_path: actor.search_path().into(), bound: false, holder: Holder::Agent, reader: Reader::Caller };
+        let place = Place {
+            session_path: actor.search_path().into(),
+            bound: false,
+            holder: Holder::Agent,
+            reader: Reader::Caller,
+        };
         review.uses(uses, &[], &place)?;
         review.unwritten_calls(&place)?;
         Ok(review.tables.into_iter().collect())

@@ -70,7 +70,13 @@ impl<'a> Rewriter<'a> {
     fn restricted<'s>(&self, source: &Source<'s>) -> Vec<(&'s RelationUse, &'a Relation)> {
         let policy = &*self.actor.policy;
         let resolved = |used: &'s RelationUse| Some((used, policy.catalog.relations.resolve(&used.name, source.path)?));
-        source.uses.relations.iter().filter_map(resolved).filter(|(_, table)| policy.table(table).is_restricted()).collect()
+        source
+            .uses
+            .relations
+            .iter()
+            .filter_map(resolved)
+            .filter(|(_, table)| policy.table(table).is_restricted())
+            .collect()
     }
 
     fn spliced(&mut self, source: &Source<'_>, kept: Range<usize>) -> Result<(String, Positions)> {
@@ -85,7 +91,10 @@ impl<'a> Rewriter<'a> {
             .map(|(_, table)| (table.schema(), table.name()))
             .collect();
         for column in source.uses.qualified.iter().filter(|c| unaliased.contains(&(&*c.schema, &*c.table))) {
-            splices.replace(leading_parts(source.tokens, column.at, column.extra_parts).ok_or_else(failed)?, String::new());
+            splices.replace(
+                leading_parts(source.tokens, column.at, column.extra_parts).ok_or_else(failed)?,
+                String::new(),
+            );
         }
         let by_place: HashMap<_, _> = restricted.iter().map(|(used, table)| (used.at, (*used, *table))).collect();
         for grouping in &source.uses.groupings {
@@ -133,7 +142,8 @@ impl<'a> Rewriter<'a> {
 
     /// What the subquery for `table` selects from.
     fn rows(&mut self, used: &RelationUse, table: &Relation) -> Result<String> {
-        let Some(definition) = table.definition.as_ref().filter(|_| self.actor.policy.table(table).has_filter_beneath) else {
+        let Some(definition) = table.definition.as_ref().filter(|_| self.actor.policy.table(table).has_filter_beneath)
+        else {
             self.subqueries += 1;
             return Ok(format!("{}{}", if used.with_children { "" } else { "only " }, table.full_name()));
         };
@@ -170,7 +180,9 @@ impl<'a> Rewriter<'a> {
         };
         let takes_all = source.uses.has_star || source.uses.words.contains(name);
         let others = self.actor.readable_columns(table).into_iter().filter(|column| {
-            column.sortable && !table.primary_key.contains(&column.name) && (takes_all || source.uses.words.contains(&column.name))
+            column.sortable
+                && !table.primary_key.contains(&column.name)
+                && (takes_all || source.uses.words.contains(&column.name))
         });
         let others: String = others.map(|column| format!(" {}.{}, ", quote(name), quote(&column.name))).collect();
         self.count(others.len())?;

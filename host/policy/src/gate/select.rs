@@ -26,11 +26,15 @@ pub(super) fn plainly_compared(select: &pg::SelectStmt) -> Vec<usize> {
 
 fn is_plain(node: &Node, after_grouping: bool) -> bool {
     let plain = |node: &Node| is_plain(node, after_grouping);
-    let is_one_of = |name: &[Node], names: &[&str]| matches!(name, [only] if word(only).is_some_and(|w| names.contains(&w)));
+    let is_one_of =
+        |name: &[Node], names: &[&str]| matches!(name, [only] if word(only).is_some_and(|w| names.contains(&w)));
     match &node.node {
         Some(NodeEnum::ColumnRef(_) | NodeEnum::AConst(_) | NodeEnum::ParamRef(_)) => true,
         Some(NodeEnum::TypeCast(cast)) => {
-            matches!(cast.arg.as_ref().and_then(|arg| arg.node.as_ref()), Some(NodeEnum::AConst(_) | NodeEnum::ParamRef(_)))
+            matches!(
+                cast.arg.as_ref().and_then(|arg| arg.node.as_ref()),
+                Some(NodeEnum::AConst(_) | NodeEnum::ParamRef(_))
+            )
         }
         Some(NodeEnum::List(list)) => list.items.iter().all(plain),
         Some(NodeEnum::BoolExpr(logic)) => logic.args.iter().all(plain),
@@ -52,10 +56,14 @@ pub(super) fn grouping(select: &pg::SelectStmt) -> Option<Grouping> {
         return None;
     }
     let from = From::of(select);
-    let targets: Vec<_> = select.target_list.iter().map(|target| match &target.node {
-        Some(NodeEnum::ResTarget(target)) => Some((target.name.as_str(), column(target.val.as_deref()?)?)),
-        _ => None,
-    }).collect();
+    let targets: Vec<_> = select
+        .target_list
+        .iter()
+        .map(|target| match &target.node {
+            Some(NodeEnum::ResTarget(target)) => Some((target.name.as_str(), column(target.val.as_deref()?)?)),
+            _ => None,
+        })
+        .collect();
     let key = |item: &Node| {
         let (fields, at, maybe_output) = match item.node.as_ref()? {
             NodeEnum::ColumnRef(own) => {
@@ -66,7 +74,8 @@ pub(super) fn grouping(select: &pg::SelectStmt) -> Option<Grouping> {
             NodeEnum::AConst(pg::AConst { val: Some(a_const::Val::Ival(number)), location, .. }) => {
                 let before = targets.get(..usize::try_from(number.ival).ok()?)?;
                 // A `*` further left shifts the numbers.
-                let has_star = before.iter().flatten().any(|(_, column)| column.fields.iter().any(|f| word(f).is_none()));
+                let has_star =
+                    before.iter().flatten().any(|(_, column)| column.fields.iter().any(|f| word(f).is_none()));
                 (&before.last()?.filter(|_| !has_star)?.1.fields, *location, None)
             }
             _ => return None,

@@ -44,8 +44,7 @@ impl Uses {
 
     /// Leaves out what only a rewrite needs, whose offsets would lose their meaning.
     pub fn absorb(&mut self, other: Self) {
-        let Self { relations, calls, fields, operators, types, sources, has_untyped_values, names_user, .. } =
-            other;
+        let Self { relations, calls, fields, operators, types, sources, has_untyped_values, names_user, .. } = other;
         self.relations.extend(relations);
         self.calls.extend(calls);
         self.fields.extend(fields);

@@ -73,7 +73,8 @@ impl ApprovedWrite {
     pub fn outline(&self) -> Vec<String> {
         let line = |change: Change<'_>| {
             let columns: Vec<_> = change.values.iter().map(|value| value.column.as_str()).collect();
-            let columns = if change.verb == Verb::Update { format!(" ({})", columns.join(", ")) } else { String::new() };
+            let columns =
+                if change.verb == Verb::Update { format!(" ({})", columns.join(", ")) } else { String::new() };
             format!("{} {}{columns}", change.verb, change.table.full_name())
         };
         Vec::from_iter(self.changes().map(line).collect::<BTreeSet<_>>())
@@ -89,6 +90,17 @@ impl<'a> Change<'a> {
     /// The columns of the row that the caller is shown afterwards.
     pub fn shown(&self) -> Vec<&'a Attribute> {
         if self.actor.may_select(self.table) { self.actor.readable_columns(self.table) } else { Vec::new() }
+    }
+
+    /// The row's key, where the host knows all of it without reading and it is not masked.
+    pub fn known_key(&self) -> Vec<(&'a Attribute, Cell)> {
+        let part = |name: &String| match &self.key.iter().chain(self.values).find(|given| given.column == *name)?.source
+        {
+            Source::Value(cell) => Some((self.table.column(name)?, cell.clone())),
+            Source::Now | Source::NextNumber => None,
+        };
+        let key = self.actor.policy.table(self.table).key(self.table).unwrap_or_default();
+        key.iter().map(part).collect::<Option<_>>().unwrap_or_default()
     }
 
     /// What is said when no row has its key. It reads the same whether or not there is one that the

@@ -55,11 +55,14 @@ impl ValueType {
             Self::Json => json(cell, raw).map(Cell::Json),
             Self::Binary => {
                 let digits = text.strip_prefix("\\x")?;
-                (digits.len() % 2 == 0 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| Cell::Text(text.to_owned()))
+                (digits.len() % 2 == 0 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
+                    .then(|| Cell::Text(text.to_owned()))
             }
             // The database's own text for an array, as a result has it.
             Self::Array(_) if matches!(cell, Cell::Text(_)) && text.starts_with('{') => Some(cell.clone()),
-            Self::Array(element) => element.fit_all(serde_json::from_str(text).ok()?, purpose).map(|all| Cell::Json(all.to_string())),
+            Self::Array(element) => {
+                element.fit_all(serde_json::from_str(text).ok()?, purpose).map(|all| Cell::Json(all.to_string()))
+            }
             Self::Other => Some(Cell::Text(raw.to_owned())),
         }
     }
@@ -79,10 +82,16 @@ impl ValueType {
             Self::Boolean | Self::Flag => "true or false".to_owned(),
             Self::Integer { min, max } => format!("an integer from {min} to {max}"),
             Self::Decimal(Some((all, scale))) if purpose == Purpose::Store => {
-                format!("a number with at most {} digits before the point and {scale} after it", i64::from(*all) - i64::from(*scale))
+                format!(
+                    "a number with at most {} digits before the point and {scale} after it",
+                    i64::from(*all) - i64::from(*scale)
+                )
             }
             Self::Float { single } if purpose == Purpose::Store => {
-                format!("a number that a float holds without rounding, which is about {} digits", if *single { 6 } else { 15 })
+                format!(
+                    "a number that a float holds without rounding, which is about {} digits",
+                    if *single { 6 } else { 15 }
+                )
             }
             Self::Decimal(_) | Self::Float { .. } => "a number".to_owned(),
             Self::Text { max_chars: Some(max) } => format!("text of at most {max} characters"),
@@ -118,7 +127,8 @@ fn boolean(text: &str) -> Option<bool> {
 
 /// The number as it would be read back from a float.
 fn as_float(text: &str, single: bool) -> Option<Decimal> {
-    let stored = if single { format!("{:e}", text.parse::<f32>().ok()?) } else { format!("{:e}", text.parse::<f64>().ok()?) };
+    let stored =
+        if single { format!("{:e}", text.parse::<f32>().ok()?) } else { format!("{:e}", text.parse::<f64>().ok()?) };
     Decimal::parse(&stored)
 }
 

@@ -22,7 +22,8 @@ impl Decimal {
             return None;
         }
         let significant = all.trim_end_matches('0');
-        let exponent = exponent + i64::try_from(all.len() - significant.len()).ok()? - i64::try_from(fraction.len()).ok()?;
+        let exponent =
+            exponent + i64::try_from(all.len() - significant.len()).ok()? - i64::try_from(fraction.len()).ok()?;
         Some(match significant.trim_start_matches('0') {
             "" => Self { negative: false, digits: String::new(), exponent: 0 },
             digits => Self { negative: number.starts_with('-'), digits: digits.to_owned(), exponent },

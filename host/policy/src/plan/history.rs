@@ -32,13 +32,18 @@ impl History<'_> {
 
     /// `row` is what the change returned, which has the key of a new row.
     pub fn of_change(&self, change: &Change<'_>, row: &RowSet) -> Event {
-        let returned = |name: &String| row.rows.first()?.get(row.columns.iter().position(|c| c.name == *name)?).cloned();
+        let returned =
+            |name: &String| row.rows.first()?.get(row.columns.iter().position(|c| c.name == *name)?).cloned();
         let value = |assignment: &Assignment| match &assignment.source {
             Source::Value(cell) => Some(cell.clone()),
             Source::Now | Source::NextNumber => returned(&assignment.column),
         };
         let given = |name: &String| change.key.iter().chain(change.values).find(|given| given.column == *name);
-        let key = change.table.primary_key.iter().filter_map(|name| Some((name.as_str(), returned(name).or_else(|| value(given(name)?))?)));
+        let key = change
+            .table
+            .primary_key
+            .iter()
+            .filter_map(|name| Some((name.as_str(), returned(name).or_else(|| value(given(name)?))?)));
         let values = change.values.iter().filter_map(|given| Some((given.column.as_str(), value(given)?)));
         let (kind, payload) = match change.verb {
             Verb::Create => ("item-created", object(values)),
@@ -93,7 +98,13 @@ impl Actor {
             listed.join(", "),
             u64::from(max_rows) + 1,
         );
-        Ok(Approved { actor: self.clone(), sql, params, tables: vec![history.id], author: Author::Host { columns: Vec::new() } })
+        Ok(Approved {
+            actor: self.clone(),
+            sql,
+            params,
+            tables: vec![history.id],
+            author: Author::Host { columns: Vec::new() },
+        })
     }
 
     pub fn show_history(&self, mut events: RowSet) -> RowSet {

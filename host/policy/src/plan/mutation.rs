@@ -75,7 +75,8 @@ impl Actor {
 
     fn verb(&self, table: &Relation, word: &str) -> Result<Verb> {
         let verb = Verb::ALL.into_iter().find(|verb| verb.to_string() == word).ok_or_else(|| {
-            invalid(format!("`{}` is no verb.", excerpt(word, 80))).with_hint("Use create, update, soft-delete or delete.")
+            invalid(format!("`{}` is no verb.", excerpt(word, 80)))
+                .with_hint("Use create, update, soft-delete or delete.")
         })?;
         let (verbs, name) = (&self.policy.table(table).verbs, self.name_for(table));
         let (reason, hint) = match Vec::from_iter(verbs.iter().map(Verb::to_string)).join(", ") {
@@ -88,14 +89,20 @@ impl Actor {
 
     fn key(&self, table: &Relation, verb: Verb, given: &[Field], problems: &mut Problems) -> Vec<Assignment> {
         let names = table.primary_key.iter().filter(|_| verb != Verb::Create);
-        let found: Vec<_> = names.filter_map(|name| given.iter().find(|field| field.name == *name && field.value != Cell::Null)).collect();
+        let found: Vec<_> = names
+            .filter_map(|name| given.iter().find(|field| field.name == *name && field.value != Cell::Null))
+            .collect();
         if verb == Verb::Create && !given.is_empty() {
-            problems.0.push(invalid("A new row takes no id: the host or the database makes one.").with_hint(
-                "Leave it out. A key that is no id, such as a code or a reference, goes among the values.",
-            ));
+            problems.0.push(
+                invalid("A new row takes no id: the host or the database makes one.").with_hint(
+                    "Leave it out. A key that is no id, such as a code or a reference, goes among the values.",
+                ),
+            );
         } else if verb != Verb::Create && (found.len() != table.primary_key.len() || found.len() != given.len()) {
             let (name, key) = (self.name_for(table), table.primary_key.join(", "));
-            problems.0.push(invalid(format!("A row of {name} is found by its whole primary key and nothing else: {key}.")));
+            problems
+                .0
+                .push(invalid(format!("A row of {name} is found by its whole primary key and nothing else: {key}.")));
         }
         let part = |field: &Field| {
             let column = self.column_of(table, &field.name)?;
@@ -107,7 +114,8 @@ impl Actor {
     fn assignment(&self, table: &Relation, verb: Verb, Field { name, value }: &Field) -> Result<Assignment> {
         let column = self.column_of(table, name)?;
         self.ensure_settable(table, column, verb)?;
-        let is_moment = matches!(column.value_type, ValueType::Date | ValueType::Time { .. } | ValueType::Timestamp { .. });
+        let is_moment =
+            matches!(column.value_type, ValueType::Date | ValueType::Time { .. } | ValueType::Timestamp { .. });
         if is_moment && value.text().is_some_and(|text| matches!(text.to_ascii_lowercase().as_str(), "now" | "now()")) {
             return Ok(assign(column, Source::Now));
         }
@@ -128,7 +136,9 @@ impl Actor {
                 let reason = format!("`{}` marks deleted rows, and only a soft delete sets it.", column.name);
                 return Err(Failure::blocked(Code::ColumnDenied, reason, "Leave it out."));
             }
-            _ if verb == Verb::Update && table.primary_key.contains(&column.name) => "is part of the key, which never changes",
+            _ if verb == Verb::Update && table.primary_key.contains(&column.name) => {
+                "is part of the key, which never changes"
+            }
             NewValue::Database | NewValue::Uuid | NewValue::NextNumber => "is made by the host or the database",
             NewValue::Required | NewValue::Optional => return Ok(()),
         };
@@ -141,7 +151,9 @@ impl Actor {
         let complete = |column: &Attribute| match NewValue::of(table, column) {
             NewValue::Uuid => Some(assign(column, Source::Value(Cell::Text(Uuid::new_v4().to_string())))),
             NewValue::NextNumber => Some(assign(column, Source::NextNumber)),
-            NewValue::Required if marker.is_some_and(|marker| marker.name == column.name) => Some(marking(column, false)),
+            NewValue::Required if marker.is_some_and(|marker| marker.name == column.name) => {
+                Some(marking(column, false))
+            }
             NewValue::Required if !given.contains(&column.name) => {
                 problems.note(Err(invalid(format!("`{}` is required.", column.name))))
             }
@@ -172,4 +184,3 @@ fn marking(marker: &Attribute, deleted: bool) -> Assignment {
     };
     assign(marker, source)
 }
-

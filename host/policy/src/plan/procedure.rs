@@ -3,6 +3,7 @@
 use super::coerce::Purpose;
 use super::mutation::distinct;
 use super::{Field, History, Problems, invalid, suggestion};
+use crate::approved::of_plan;
 use crate::catalog::{Attribute, Routine, Signature};
 use crate::name::excerpt;
 use crate::{Actor, Cell, Code, Failure, Result};
@@ -52,6 +53,11 @@ impl<'a> ApprovedCall<'a> {
     pub fn history(&self) -> Option<History<'a>> {
         self.actor.history()
     }
+
+    /// The database's failure, as the caller is to see it.
+    pub fn for_caller(&self, failure: Failure) -> Failure {
+        self.actor.policy.screen(of_plan(failure))
+    }
 }
 
 impl Actor {
@@ -80,7 +86,9 @@ impl Actor {
 
         let (mut problems, names) = (Problems::default(), || procedure.arguments.iter().map(String::as_str));
         for field in distinct(given) {
-            if let Some(Field { name, .. }) = problems.note(field).filter(|field| names().all(|name| name != field.name)) {
+            if let Some(Field { name, .. }) =
+                problems.note(field).filter(|field| names().all(|name| name != field.name))
+            {
                 let reason = format!("{id} has no argument `{}`.", excerpt(name, 80));
                 problems.0.push(invalid(reason).with_hint(suggestion(name, names(), "arguments")));
             }
@@ -93,7 +101,9 @@ impl Actor {
                     skipped = Some(name);
                     Ok(None)
                 }
-                (Some(_), Some(before)) if input.name.is_none() => Err(invalid(format!("`{name}` needs `{before}` too."))),
+                (Some(_), Some(before)) if input.name.is_none() => {
+                    Err(invalid(format!("`{name}` needs `{before}` too.")))
+                }
                 (Some(field), _) => input.value_type.coerce(name, &field.value, Purpose::Store).map(Some),
             };
             (name, problems.note(value).flatten())

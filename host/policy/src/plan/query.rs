@@ -87,13 +87,16 @@ impl<'a> Writer<'a> {
             order.push(format!("{term}{}", if *descending { " desc" } else { "" }));
         }
         // So that pages neither overlap nor skip. Rows that tie in all that is shown are interchangeable.
-        order.extend(self.key().filter(|_| !is_grouped).as_ref().unwrap_or(&columns).iter().map(|column| comparable(column)));
+        order.extend(
+            self.key().filter(|_| !is_grouped).as_ref().unwrap_or(&columns).iter().map(|column| comparable(column)),
+        );
 
         let shown = columns.iter().map(|column| match is_grouped && !column.sortable {
             true => format!("{} as {}", comparable(column), quote(&column.name)),
             false => quote(&column.name),
         });
-        let outputs: Vec<_> = shown.chain(aggregates.iter().map(|(call, name)| format!("{call} as {}", quote(name)))).collect();
+        let outputs: Vec<_> =
+            shown.chain(aggregates.iter().map(|(call, name)| format!("{call} as {}", quote(name)))).collect();
         let mut sql = format!("select {} from {}", outputs.join(", "), self.table.full_name());
         for (keyword, parts, separator) in
             [("where", conditions, " and "), ("group by", groups, ", "), ("order by", order, ", ")]
@@ -164,7 +167,8 @@ impl<'a> Writer<'a> {
                 ));
             }
         };
-        let bound = values.iter().map(|value| self.bind(column, &column.value_type, value)).collect::<Result<Vec<_>>>()?;
+        let bound =
+            values.iter().map(|value| self.bind(column, &column.value_type, value)).collect::<Result<Vec<_>>>()?;
         Ok(format!("{compared} {operator} ({})", bound.join(", ")))
     }
 

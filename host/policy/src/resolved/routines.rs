@@ -38,7 +38,10 @@ impl Routines {
             for routine in &overloads {
                 let procedure = Procedure::of(routine, overloads.len() > 1).ok_or_else(|| {
                     let problem = format!("lists `{name}`, which only SQL can call");
-                    at.mistake(&problem, "Wrap it in a function of your own, whose arguments and result have plain types.")
+                    at.mistake(
+                        &problem,
+                        "Wrap it in a function of your own, whose arguments and result have plain types.",
+                    )
                 })?;
                 procedures.insert(procedure.id.clone(), procedure);
             }

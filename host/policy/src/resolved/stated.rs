@@ -35,7 +35,9 @@ impl Tables {
             let (stated, entry) = (entries.access(relation), entries.by_table.get(&relation.id));
             let is_history = history == Some(relation.id);
             if let Some((_, at)) = entry.filter(|_| is_history && stated != Some(Access::Hidden)) {
-                return Err(at.mistake("opens its history table, which holds every caller's changes", "Remove the entry."));
+                return Err(
+                    at.mistake("opens its history table, which holds every caller's changes", "Remove the entry.")
+                );
             }
             let internal = is_history || relation.system || (supabase && is_supabase_schema(&relation.schema));
             let table = tables.of_mut(relation);
@@ -125,7 +127,9 @@ impl TablePolicy {
             ("bypass_rls", entry.bypass_rls && !self.bypasses_rls),
         ];
         if let Some((key, _)) = widening.iter().find(|(_, widens)| *widens) {
-            return Err(at.key(key).widens(&format!("has more in `{key}` of {} than the connector", table.full_name())));
+            return Err(at
+                .key(key)
+                .widens(&format!("has more in `{key}` of {} than the connector", table.full_name())));
         }
         if let Some(verbs) = &entry.verbs {
             (self.verbs, self.verbs_at) = (verbs.clone(), Some(at.key("verbs")));

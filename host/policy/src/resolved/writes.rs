@@ -19,27 +19,29 @@ pub(crate) enum NewValue {
 }
 
 impl NewValue {
-/// An agent never picks an id. It does give a key that means something: a code, a date, or a
-/// reference to another row.
-pub fn of(table: &Relation, column: &Attribute) -> Self {
-    let in_key = table.primary_key.contains(&column.name);
-    let is_reference = table.foreign_keys.iter().any(|key| key.columns.contains(&column.name));
-    let is_own_key = in_key && !is_reference;
-    let is_whole_key = is_own_key && table.primary_key.len() == 1;
-    let named_as_id = matches!(column.name.to_lowercase().as_str(), "id" | "uid" | "uuid" | "guid" | "pk")
-        || ["_id", "_ID", "Id", "ID", "_uuid"].iter().any(|ending| column.name.ends_with(ending));
-    match &column.value_type {
-        _ if column.generated.is_some() => Self::Database,
-        _ if column.default.is_some() && (is_whole_key || (is_own_key && named_as_id)) => Self::Database,
-        ValueType::Uuid if is_whole_key => Self::Uuid,
-        ValueType::Text { max_chars } if is_whole_key && named_as_id && max_chars.is_none_or(|max| max >= UUID_CHARS) => {
-            Self::Uuid
+    /// An agent never picks an id. It does give a key that means something: a code, a date, or a
+    /// reference to another row.
+    pub fn of(table: &Relation, column: &Attribute) -> Self {
+        let in_key = table.primary_key.contains(&column.name);
+        let is_reference = table.foreign_keys.iter().any(|key| key.columns.contains(&column.name));
+        let is_own_key = in_key && !is_reference;
+        let is_whole_key = is_own_key && table.primary_key.len() == 1;
+        let named_as_id = matches!(column.name.to_lowercase().as_str(), "id" | "uid" | "uuid" | "guid" | "pk")
+            || ["_id", "_ID", "Id", "ID", "_uuid"].iter().any(|ending| column.name.ends_with(ending));
+        match &column.value_type {
+            _ if column.generated.is_some() => Self::Database,
+            _ if column.default.is_some() && (is_whole_key || (is_own_key && named_as_id)) => Self::Database,
+            ValueType::Uuid if is_whole_key => Self::Uuid,
+            ValueType::Text { max_chars }
+                if is_whole_key && named_as_id && max_chars.is_none_or(|max| max >= UUID_CHARS) =>
+            {
+                Self::Uuid
+            }
+            ValueType::Integer { .. } if is_whole_key && named_as_id => Self::NextNumber,
+            _ if column.default.is_some() || (column.nullable && !in_key) => Self::Optional,
+            _ => Self::Required,
         }
-        ValueType::Integer { .. } if is_whole_key && named_as_id => Self::NextNumber,
-        _ if column.default.is_some() || (column.nullable && !in_key) => Self::Optional,
-        _ => Self::Required,
     }
-}
 }
 
 impl Tables {
@@ -65,7 +67,9 @@ impl Tables {
             let mut masked = policy.masked.iter().filter(|_| policy.verbs.contains(&Verb::Create));
             if let Some((column, at)) = masked.find(|(column, _)| needed(column)) {
                 let problem = format!("masks `{column}`, without which no row of {name} can be created");
-                return Err(at.mistake(&problem, "Leave `create` out of the table's `verbs`, or give the column a default."));
+                return Err(
+                    at.mistake(&problem, "Leave `create` out of the table's `verbs`, or give the column a default.")
+                );
             }
         }
         Ok(())

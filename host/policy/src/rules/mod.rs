@@ -117,7 +117,8 @@ const DEFAULT_CAPS: [u32; 5] = [200, 2_000, 80_000, 5_000, 100];
 impl Rules {
     /// As far as they can be told without the schema: a role may yet narrow every table to read-only.
     pub fn limits(&self, role: &Role) -> Limits {
-        let [max_rows, max_cell_chars, max_result_bytes, timeout_ms, max_affected_rows] = self.caps(self.narrowing(role));
+        let [max_rows, max_cell_chars, max_result_bytes, timeout_ms, max_affected_rows] =
+            self.caps(self.narrowing(role));
         let mut stated = self.tables.values().map(|table| table.access).chain([self.default_access]);
         let writes = *role != Role::Reader && stated.any(|access| access == Some(Access::ReadWrite));
         let max_affected_rows = writes.then_some(max_affected_rows);

@@ -8,6 +8,8 @@ use crate::{Dimension, Score, ToolDeclaration, Verdict};
 
 /// A guest's own failure is shown to an agent, so it is no way around the limit on results.
 const MAX_MESSAGE_CHARS: usize = 4_000;
+/// It may list what is wrong with each of a batch's events.
+const MAX_REASON_CHARS: usize = 16_000;
 
 pub(super) fn each<A, B: From<A>>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(B::from).collect()
@@ -24,7 +26,7 @@ impl From<Failure> for host::Failure {
         Self {
             blocked,
             code: Code::parse(&code).unwrap_or(Code::PluginFailed),
-            reason: excerpt(&reason, MAX_MESSAGE_CHARS),
+            reason: excerpt(&reason, MAX_REASON_CHARS),
             hint: hint.map(|hint| excerpt(&hint, MAX_MESSAGE_CHARS)),
             sqlstate: sqlstate.filter(|sqlstate| sqlstate.len() == 5),
             position,
@@ -84,6 +86,18 @@ impl From<records::QueryPlan> for plan::QueryPlan {
             limit,
             offset,
         }
+    }
+}
+
+impl From<records::Field> for plan::Field {
+    fn from(records::Field { name, value }: records::Field) -> Self {
+        Self { name, value: value.into() }
+    }
+}
+
+impl From<records::Mutation> for plan::Mutation {
+    fn from(records::Mutation { table, verb, key, values }: records::Mutation) -> Self {
+        Self { table, verb, key: each(key), values: each(values) }
     }
 }
 

@@ -42,6 +42,10 @@ impl catalog::Host for Guest {
     async fn access(&mut self, tables: Vec<String>) -> Result<String, Failure> {
         Ok(self.imports.catalog(Question::Access(tables)).await?)
     }
+
+    async fn procedures(&mut self) -> Result<String, Failure> {
+        Ok(self.imports.catalog(Question::Procedures).await?)
+    }
 }
 
 impl sql::Host for Guest {
@@ -63,12 +67,26 @@ impl records::Host for Guest {
         Ok(self.imports.query_records(plan.into()).await?.into())
     }
 
-    async fn mutate(&mut self, _: Vec<records::Mutation>, _: bool) -> Result<Vec<RowSet>, Failure> {
-        Err(self.imports.write().await.into())
+    async fn check(&mut self, mutations: Vec<records::Mutation>) -> Result<Vec<Option<Failure>>, Failure> {
+        let problems = self.imports.check_mutations(each(mutations)).await?;
+        Ok(problems.into_iter().map(|problem| problem.map(Failure::from)).collect())
     }
 
-    async fn call_procedure(&mut self, _: String, _: Vec<records::Field>, _: bool) -> Result<RowSet, Failure> {
-        Err(self.imports.write().await.into())
+    async fn mutate(&mut self, mutations: Vec<records::Mutation>, dry_run: bool) -> Result<Vec<RowSet>, Failure> {
+        Ok(each(self.imports.mutate(each(mutations), dry_run).await?))
+    }
+
+    async fn call_procedure(
+        &mut self,
+        id: String,
+        args: Vec<records::Field>,
+        dry_run: bool,
+    ) -> Result<RowSet, Failure> {
+        Ok(self.imports.call_procedure(id, each(args), dry_run).await?.into())
+    }
+
+    async fn history(&mut self, table: Option<String>, limit: Option<u32>, offset: u32) -> Result<RowSet, Failure> {
+        Ok(self.imports.history(table, limit, offset).await?.into())
     }
 }
 

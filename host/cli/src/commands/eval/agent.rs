@@ -29,7 +29,7 @@ async fn run(AgentArgs { prompt, agent: flags, session: args }: AgentArgs) -> Re
     let children =
         Children::new(setup::launch(&args, &session, if args.is_scratch() { Log::Nowhere } else { Log::Stderr })?);
     let claims = args.claims.map(|claims| serde_json::from_str(&claims.to_json())).transpose()?;
-    let task = Task { prompt, user: Some(user), claims, role: Some(args.role), ..Task::default() };
+    let task = Task { prompt, user: Some(user), claims, role: Some(args.role.clone()), ..Task::default() };
 
     let agent = Agent { model: &model, ledger: &models.ledger, max_iterations: flags.max_iterations.get() };
     let trace = agent.run(&task, &children, &show).await;

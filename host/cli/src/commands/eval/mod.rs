@@ -46,7 +46,7 @@ async fn run(mut args: EvalArgs) -> Result<Status> {
     }
 
     let mut tasks = tasks::chosen(&args)?;
-    tasks.iter_mut().for_each(|task| task.role = task.role.or(Some(args.session.role)));
+    tasks.iter_mut().for_each(|task| task.role = task.role.take().or_else(|| Some(args.session.role.clone())));
     let baseline = args.scoring.baseline.as_deref().map(Baseline::read).transpose()?;
     let models = Models::new(environment, &args.agent.prices, args.scoring.max_cost)?;
     let model = models.named(&args.agent.model)?;

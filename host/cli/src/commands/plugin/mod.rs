@@ -56,7 +56,7 @@ async fn build(directory: PathBuf) -> Result<Status> {
 }
 
 fn export(name: &str, out: Option<PathBuf>) -> Result<Status> {
-    let (name, bytes) = builtin::find(name.strip_prefix("builtin:").unwrap_or(name))?;
+    let builtin::Builtin { name, bytes, .. } = builtin::find(name.strip_prefix("builtin:").unwrap_or(name))?;
     let path = out.unwrap_or_else(|| format!("{name}.wasm").into());
     std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
     terminal::print(&format!("Wrote {}. See what it has with: host plugin inspect {0}", path.display()))?;

@@ -59,7 +59,7 @@ async fn call_tools(
         let caller = case
             .who
             .clone()
-            .map_or(Arc::clone(&session.caller), |who| Caller::new(who, args.db_role.clone(), args.role));
+            .map_or(Arc::clone(&session.caller), |who| Caller::new(who, args.db_role.clone(), args.role.clone()));
         // An outage or an unknown user is neither a pass nor a fail.
         session.gateway.actor(&caller).await.with_context(|| format!("cannot run the case {:?}", case.name))?;
         failed += show(&case.name, case.run(&session.gateway, &caller).await)?;

@@ -3,12 +3,14 @@
 //! Every import takes the same steps. It goes on the record, its grant is checked, the policy
 //! approves it, and the driver runs what was approved.
 
+mod writes;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use rowgate_audit::{Attempt, Kind, Recorder};
 use rowgate_db::{Allowance, Fetched};
-use rowgate_policy::plan::QueryPlan;
+use rowgate_policy::plan::{Field, Mutation, QueryPlan};
 use rowgate_policy::{Actor, Approved, Cell, Code, Column, Failure, Grant, Grants, Result, RowSet};
 use rowgate_sandbox::{Imports, JudgeQuestion, Question};
 use serde_json::{Value, json};
@@ -24,20 +26,23 @@ pub(crate) struct Scope {
     pub settings: Arc<Value>,
     pub recorder: Recorder,
     pub budget: Budget,
+    /// Whether the catalog is described as if the database granted all that the policy opens.
+    pub presumes_grants: bool,
 }
 
 impl Scope {
     /// Asks the policy. A refusal may be for want of a name that was made a moment ago, so it
     /// stands only once the schema is known to be current.
     async fn consult<T>(&self, ask: impl Fn(&Actor) -> Result<T>) -> Result<T> {
-        let policy = self.database.policy().await?;
+        let role = self.caller.role();
+        let policy = self.database.policy(role).await?;
         let answer = async |policy| {
             let actor = self.caller.actor(policy, &self.database.driver).await?;
             self.recorder.acting_as(&actor);
-            ask(&actor)
+            ask(&if self.presumes_grants { actor.presuming_grants() } else { actor })
         };
         match answer(Arc::clone(&policy)).await {
-            Err(refusal) if depends_on_schema(&refusal) => match self.database.current_policy().await {
+            Err(refusal) if depends_on_schema(&refusal) => match self.database.current_policy(role).await {
                 Ok(current) if !Arc::ptr_eq(&current, &policy) => answer(current).await,
                 _ => Err(refusal),
             },
@@ -61,18 +66,40 @@ impl Scope {
         Ok((approved, allowance))
     }
 
-    async fn rows(
+    /// Without a number of its own, a plugin gets as many rows as an agent is shown.
+    fn capped(&self, left: Allowance, wanted: Option<u32>) -> Allowance {
+        left.at_most(wanted.unwrap_or_else(|| self.database.limits(self.caller.role()).max_rows))
+    }
+
+    async fn rows(&mut self, attempt: &Attempt, approved: &Approved, allowance: Allowance) -> Result<RowSet> {
+        let rows = self.database.driver.query(approved, allowance).await?;
+        Ok(self.spend(attempt, rows))
+    }
+
+    /// A read whose statement the policy writes, given the number of rows.
+    async fn planned(
         &mut self,
-        attempt: &Attempt,
-        approved: &Approved,
-        left: Allowance,
         wanted: Option<u32>,
-    ) -> Result<RowSet> {
-        let rows = wanted.unwrap_or(self.database.rules.limits().max_rows).min(left.rows);
-        let Fetched { value, bytes } = self.database.driver.query(approved, Allowance { rows, ..left }).await?;
+        approve: impl Fn(&Actor, u32) -> Result<Approved>,
+    ) -> Result<(Actor, RowSet)> {
+        let attempt = self.recorder.attempt(Kind::Read);
+        let rows = async {
+            let left = self.budget.next_query()?;
+            self.grants.require(Grant::Read)?;
+            let allowance = self.capped(left, wanted);
+            let approved = self.consult(|actor| approve(actor, allowance.rows)).await?;
+            attempt.statement(approved.sql());
+            attempt.tables(approved.table_names());
+            Ok((approved.actor().clone(), self.rows(&attempt, &approved, allowance).await?))
+        };
+        let rows = rows.await;
+        attempt.finish(rows)
+    }
+
+    fn spend(&mut self, attempt: &Attempt, Fetched { value, bytes }: Fetched<RowSet>) -> RowSet {
         self.budget.spend(value.rows.len(), bytes);
         attempt.row_count(value.rows.len() as u64);
-        Ok(value)
+        value
     }
 }
 
@@ -93,6 +120,7 @@ impl Imports for Scope {
             Question::Tables => Ok(actor.list_tables()),
             Question::Describe(table) => actor.describe_table(table),
             Question::Access(tables) => actor.describe_access(tables),
+            Question::Procedures => Ok(actor.list_procedures()),
         };
         let document = async {
             self.grants.require(Grant::Catalog)?;
@@ -105,7 +133,7 @@ impl Imports for Scope {
         let attempt = self.recorder.attempt(Kind::Check);
         let columns = async {
             let (approved, left) = self.approve_sql(&attempt, &statement, None).await?;
-            Ok(self.database.driver.check(&approved, left.bytes).await?.value)
+            self.database.driver.check(&approved, left.bytes).await
         };
         let columns = columns.await;
         attempt.finish(columns)
@@ -115,7 +143,7 @@ impl Imports for Scope {
         let attempt = self.recorder.attempt(Kind::Query);
         let rows = async {
             let (approved, left) = self.approve_sql(&attempt, &statement, Some(&params)).await?;
-            self.rows(&attempt, &approved, left, max_rows).await
+            self.rows(&attempt, &approved, self.capped(left, max_rows)).await
         };
         let rows = rows.await;
         attempt.finish(rows)
@@ -127,30 +155,48 @@ impl Imports for Scope {
             let (approved, left) = self.approve_sql(&attempt, &statement, Some(&params)).await?;
             let plan = self.database.driver.explain(&approved, left.bytes).await?;
             self.budget.spend(0, plan.bytes);
-            Ok(approved.explanation(&plan.value).to_string())
+            Ok(plan.value.to_string())
         };
         let explanation = explanation.await;
         attempt.finish(explanation)
     }
 
     async fn query_records(&mut self, plan: QueryPlan) -> Result<RowSet> {
-        let attempt = self.recorder.attempt(Kind::Read);
-        let rows = async {
-            let left = self.budget.next_query()?;
-            self.grants.require(Grant::Read)?;
-            let approved = self.consult(|actor| actor.approve_plan(&plan)).await?;
-            attempt.statement(approved.sql());
-            attempt.tables(approved.table_names());
-            self.rows(&attempt, &approved, left, plan.limit).await
+        self.planned(plan.limit, |actor, rows| actor.approve_plan(&plan, rows)).await.map(|(_, rows)| rows)
+    }
+
+    async fn history(&mut self, table: Option<String>, limit: Option<u32>, offset: u32) -> Result<RowSet> {
+        let events = self.planned(limit, |actor, rows| actor.approve_history(table.as_deref(), rows, offset)).await;
+        events.map(|(actor, events)| actor.show_history(events))
+    }
+
+    /// On the record it fails if any mutation does, so that a refusal cannot be hidden behind it.
+    async fn check_mutations(&mut self, mutations: Vec<Mutation>) -> Result<Vec<Option<Failure>>> {
+        let attempt = self.recorder.attempt(Kind::Check);
+        let problems = async {
+            self.budget.next_query()?;
+            self.grants.require(Grant::Write)?;
+            let problems = self.consult(|actor| actor.check_write(&mutations)).await?;
+            if !problems.iter().flatten().any(depends_on_schema) {
+                return Ok(problems);
+            }
+            self.database.current_policy(self.caller.role()).await?;
+            self.consult(|actor| actor.check_write(&mutations)).await
         };
-        let rows = rows.await;
+        let problems = problems.await;
+        let worst = problems.iter().flatten().flatten().max_by_key(|problem| problem.blocked);
+        let _ = attempt.finish(worst.or(problems.as_ref().err()).cloned().map_or(Ok(()), Err));
+        problems
+    }
+
+    async fn mutate(&mut self, mutations: Vec<Mutation>, dry_run: bool) -> Result<Vec<RowSet>> {
+        let attempt = self.recorder.attempt(Kind::Write);
+        let rows = self.apply(&attempt, &mutations, dry_run).await;
         attempt.finish(rows)
     }
 
-    async fn write(&mut self) -> Failure {
-        let read_only =
-            || Failure::blocked(Code::WriteDetected, "This connector only reads.", "Leave the change to the user.");
-        self.recorder.attempt(Kind::Write).fail(self.grants.require(Grant::Write).err().unwrap_or_else(read_only))
+    async fn call_procedure(&mut self, id: String, arguments: Vec<Field>, dry_run: bool) -> Result<RowSet> {
+        self.call(&id, &arguments, dry_run).await
     }
 
     async fn ask_judge(&mut self, _: JudgeQuestion) -> Result<Option<String>> {
@@ -162,6 +208,6 @@ impl Imports for Scope {
     }
 
     fn limits(&self) -> String {
-        json!(self.database.rules.limits()).to_string()
+        json!(self.database.limits(self.caller.role())).to_string()
     }
 }

@@ -1,0 +1,165 @@
+//! The steps of a transaction that runs as one actor.
+//!
+//! Everything is set for the transaction only and no statement is named, so nothing outlives a
+//! call, and a pooler may hand the server's connection to someone else afterwards.
+
+use std::pin::pin;
+
+use futures_util::StreamExt;
+use rowgate_policy::catalog::Id;
+use rowgate_policy::{Actor, Catalog, Cell, Column, Failure, Result, RowSet};
+use tokio_postgres::{Client, Row, SimpleQueryMessage, SimpleQueryRow};
+
+use super::errors::{self, Sent};
+use super::params::{Param, bind};
+use super::values::{FieldTypes, Form, type_name};
+
+/// The claims in both of the forms that `auth.uid()` has read over the years, so that no value
+/// left on the connection by a default or another client can win over ours.
+const BECOME_ACTOR: &str = "select
+    pg_catalog.set_config('role', $1, true),
+    pg_catalog.set_config('request.jwt.claims', $2, true),
+    pg_catalog.set_config('request.jwt.claim', '', true),
+    pg_catalog.set_config('request.jwt.claim.sub', $3, true),
+    pg_catalog.set_config('request.jwt.claim.role', $4, true),
+    pg_catalog.set_config('request.jwt.claim.email', $5, true),
+    pg_catalog.set_config('search_path', $6, true),
+    pg_catalog.set_config('statement_timeout', $7, true),
+    pg_catalog.set_config('row_security', 'on', true),
+    pg_catalog.set_config('standard_conforming_strings', 'on', true),
+    pg_catalog.set_config('client_encoding', 'UTF8', true),
+    pg_catalog.set_config('extra_float_digits', '3', true),
+    pg_catalog.set_config('cursor_tuple_fraction', '1', true)";
+
+/// SQL with its parameters.
+#[derive(Default)]
+pub(super) struct Statement<'a> {
+    pub sql: String,
+    pub params: Vec<Param<'a>>,
+    /// The column or the argument that each parameter is for, where that is known.
+    pub names: Vec<&'a str>,
+}
+
+impl<'a> Statement<'a> {
+    /// Returns its placeholder.
+    pub fn bind(&mut self, name: &'a str, param: Param<'a>) -> String {
+        self.names.push(name);
+        self.params.push(param);
+        format!("${}", self.params.len())
+    }
+}
+
+/// Rows as the server spells them.
+#[derive(Default)]
+pub(super) struct Texts {
+    pub names: Vec<String>,
+    pub rows: Vec<SimpleQueryRow>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Transaction<'a> {
+    pub client: &'a Client,
+    pub actor: &'a Actor,
+    pub sent: Sent,
+}
+
+impl Transaction<'_> {
+    pub async fn run(&self, sql: &str) -> Result<()> {
+        self.client.batch_execute(sql).await.map_err(|error| self.failure(error))
+    }
+
+    pub async fn become_actor(&self) -> Result<()> {
+        let actor = self.actor;
+        let claim = |name| actor.claims().text(name).unwrap_or_default();
+        // The host's own deadline comes first. The server's is for when the host is gone.
+        let timeout = (actor.timeout().as_millis() + 500).min(i32::MAX as u128).to_string();
+        let claims = actor.claims().to_json();
+        let settings =
+            [actor.db_role(), &claims, claim("sub"), claim("role"), claim("email"), actor.path_setting(), &timeout];
+        let done = self.client.execute_typed(BECOME_ACTOR, &bind(&settings.map(Param::text))).await;
+        done.map(drop).map_err(errors::from_server)
+    }
+
+    /// Returns how many rows it changed.
+    pub async fn execute(&self, prefix: &str, statement: &Statement<'_>) -> Result<u64> {
+        let done = self.client.execute_typed(&format!("{prefix}{}", statement.sql), &bind(&statement.params)).await;
+        done.map_err(|error| self.in_statement(error, prefix, statement))
+    }
+
+    /// For a result that has only built-in types: the client library would look up any other.
+    pub async fn query(&self, prefix: &str, statement: &Statement<'_>, suffix: &str) -> Result<Vec<Row>> {
+        let rows =
+            self.client.query_typed(&format!("{prefix}{}{suffix}", statement.sql), &bind(&statement.params)).await;
+        rows.map_err(|error| self.in_statement(error, prefix, statement))
+    }
+
+    /// A cursor gives values as text, bound parameters and a cap on rows together.
+    pub async fn declare(&self, statement: &Statement<'_>) -> Result<()> {
+        self.execute("declare rowgate no scroll cursor for ", statement).await.map(drop)
+    }
+
+    pub async fn fetch(&self, count: u64, texts: &mut Texts) -> Result<()> {
+        self.texts(&format!("fetch forward {count} from rowgate"), texts).await
+    }
+
+    /// What has arrived stays in `texts` even if the rest fails.
+    pub async fn texts(&self, sql: &str, texts: &mut Texts) -> Result<()> {
+        let mut messages = pin!(self.client.simple_query_raw(sql).await.map_err(|error| self.failure(error))?);
+        while let Some(message) = messages.next().await {
+            match message.map_err(|error| self.failure(error))? {
+                SimpleQueryMessage::RowDescription(columns) => {
+                    texts.names = columns.iter().map(|c| c.name().to_owned()).collect()
+                }
+                SimpleQueryMessage::Row(row) => texts.rows.push(row),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The reply to `fetch` has the types too, but the client library drops them.
+    pub async fn column_types(&self, statement: &Statement<'_>) -> Result<Vec<Id>> {
+        self.types_of("q.*", statement).await
+    }
+
+    /// The types of some `expressions` beside the statement, which is planned as `q` and never run.
+    pub async fn types_of(&self, expressions: &str, statement: &Statement<'_>) -> Result<Vec<Id>> {
+        let prefix = format!("select row({expressions}) from (select) s left join (");
+        let rows = self.query(&prefix, statement, ") q on false").await?;
+        let row = rows.first().ok_or_else(|| errors::unreadable("a statement's types", &"there is no row"))?;
+        row.try_get(0).map(|FieldTypes(types)| types).map_err(errors::from_server)
+    }
+
+    /// The first `wanted` rows.
+    pub fn rows(&self, Texts { names, rows }: Texts, types: &[Id], wanted: usize) -> Result<RowSet> {
+        let forms: Vec<_> = types.iter().map(|id| Form::of(*id, self.catalog())).collect();
+        let cells = |row: &SimpleQueryRow| {
+            let cell = |(at, form): (usize, &Form)| Ok(form.cell(row.try_get(at).map_err(errors::from_server)?));
+            forms.iter().enumerate().map(cell).collect::<Result<Vec<Cell>>>()
+        };
+        Ok(RowSet {
+            columns: names.into_iter().zip(types).map(|(name, id)| self.column(name, *id)).collect(),
+            rows: rows.iter().take(wanted).map(cells).collect::<Result<_>>()?,
+            truncated: rows.len() > wanted,
+        })
+    }
+
+    pub fn column(&self, name: String, type_id: Id) -> Column {
+        Column { name, type_name: type_name(type_id, self.catalog()) }
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        self.actor.policy().catalog()
+    }
+
+    fn failure(&self, error: tokio_postgres::Error) -> Failure {
+        Failure { position: None, ..errors::of(error, self.sent, &[], self.actor.policy()) }
+    }
+
+    /// An error with its position in the statement, not in what was sent.
+    fn in_statement(&self, error: tokio_postgres::Error, prefix: &str, statement: &Statement<'_>) -> Failure {
+        let failure = errors::of(error, self.sent, &statement.names, self.actor.policy());
+        let position = failure.position.and_then(|at| at.checked_sub(u32::try_from(prefix.len()).ok()?));
+        Failure { position, ..failure }
+    }
+}

@@ -1,0 +1,135 @@
+//! Works out what each column and argument holds, from its type and its checks.
+
+use std::collections::HashMap;
+
+use rowgate_policy::catalog::{Id, Snapshot, Type, TypeKind, ValueType};
+use rowgate_policy::name::quote_if_needed;
+
+/// The built-in types that have no order.
+const UNSORTABLE: &str =
+    "aclitem box cid circle json jsonpath line lseg path pg_snapshot point polygon refcursor txid_snapshot xid xml";
+/// A type modifier counts the header of a value too.
+const HEADER_BYTES: i32 = 4;
+const MICROSECONDS: u32 = 6;
+
+pub(super) fn fill(snapshot: &mut Snapshot) {
+    let types = Types(snapshot.types.iter().map(|ty| (ty.id, ty)).collect());
+    for relation in &mut snapshot.relations {
+        for column in &mut relation.columns {
+            (column.value_type, column.sortable) = types.describe(column.type_id, column.type_modifier);
+            let own = relation.checks.iter().filter(|check| check.definition.contains(&column.name));
+            let own =
+                own.filter_map(|check| Some((check.definition.strip_prefix("CHECK ")?, quote_if_needed(&column.name))));
+            let inherited = types.domains(column.type_id).flat_map(|domain| &domain.checks);
+            for (check, subject) in own.chain(inherited.map(|check| (check.text(), "VALUE".to_owned()))) {
+                match column.value_type {
+                    ValueType::Integer { .. } if is_zero_or_one(check, &subject) => column.value_type = ValueType::Flag,
+                    ValueType::Text { .. } if column.listed_values.is_empty() => {
+                        column.listed_values = listed_values(check, &subject).unwrap_or_default()
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    let signatures = snapshot.routines.iter_mut().filter_map(|routine| routine.signature.as_mut());
+    for parameter in signatures.flat_map(|signature| &mut signature.parameters) {
+        (parameter.value_type, _) = types.describe(parameter.type_id, None);
+    }
+}
+
+struct Types<'a>(HashMap<Id, &'a Type>);
+
+impl<'a> Types<'a> {
+    /// The type, and those beneath it as long as they are domains.
+    fn domains(&self, id: Id) -> impl Iterator<Item = &'a Type> {
+        std::iter::successors(self.0.get(&id).copied(), |ty| self.0.get(&ty.base?).copied())
+    }
+
+    /// With whether it can be sorted.
+    fn describe(&self, id: Id, modifier: Option<i32>) -> (ValueType, bool) {
+        let modifier = modifier.or_else(|| self.domains(id).find_map(|domain| domain.modifier));
+        let Some(ty) = self.domains(id).last() else { return (ValueType::Other, false) };
+        match (ty.element, ty.kind) {
+            (Some(element), _) => {
+                let (element, sortable) = self.describe(element, modifier);
+                (ValueType::Array(Box::new(element)), sortable)
+            }
+            (None, TypeKind::Builtin) => {
+                (builtin(&ty.name, modifier), UNSORTABLE.split(' ').all(|name| name != ty.name))
+            }
+            _ if !ty.labels.is_empty() => (ValueType::Enum(ty.labels.clone()), true),
+            _ if ty.name == "citext" => (ValueType::Text { max_chars: None }, true),
+            _ => (ValueType::Other, matches!(ty.name.as_str(), "ltree" | "hstore")),
+        }
+    }
+}
+
+fn builtin(name: &str, modifier: Option<i32>) -> ValueType {
+    let size = modifier.and_then(|modifier| u32::try_from(modifier - HEADER_BYTES).ok());
+    let fraction = modifier.and_then(|digits| digits.try_into().ok()).unwrap_or(MICROSECONDS);
+    let integer = |min: i64, max: i64| ValueType::Integer { min: min.into(), max: max.into() };
+    match name {
+        "bool" => ValueType::Boolean,
+        "int2" => integer(i16::MIN.into(), i16::MAX.into()),
+        "int4" => integer(i32::MIN.into(), i32::MAX.into()),
+        "int8" => integer(i64::MIN, i64::MAX),
+        // The scale is the low 11 bits, signed.
+        "numeric" => ValueType::Decimal(size.map(|size| (size >> 16, (size.cast_signed() << 21) >> 21))),
+        "money" => ValueType::Decimal(Some((19, 2))),
+        "float4" | "float8" => ValueType::Float { single: name == "float4" },
+        "text" | "varchar" | "bpchar" => ValueType::Text { max_chars: size },
+        "char" => ValueType::Text { max_chars: Some(1) },
+        "name" => ValueType::Text { max_chars: Some(63) },
+        "uuid" => ValueType::Uuid,
+        "date" => ValueType::Date,
+        "time" => ValueType::Time { fraction },
+        "timestamp" | "timestamptz" => ValueType::Timestamp { zoned: name == "timestamptz", fraction },
+        "json" | "jsonb" => ValueType::Json,
+        "bytea" => ValueType::Binary,
+        _ => ValueType::Other,
+    }
+}
+
+fn is_zero_or_one(check: &str, column: &str) -> bool {
+    let check = check.replace(['(', ')'], "").replace(column, "x");
+    ["x = ANY ARRAY[0, 1]", "x = ANY ARRAY[1, 0]", "x = 0 OR x = 1", "x = 1 OR x = 0"].contains(&check.as_str())
+}
+
+/// Reads `column = ANY (ARRAY['a'::text, …])`, as the server prints `column IN ('a', …)`.
+fn listed_values(check: &str, column: &str) -> Option<Vec<String>> {
+    let (mut values, mut skeleton) = (Vec::<String>::new(), String::new());
+    let mut escaped_quote = false;
+    for (at, piece) in check.split('\'').enumerate() {
+        match values.last_mut() {
+            Some(value) if at % 2 == 1 && escaped_quote => value.extend(["'", piece]),
+            _ if at % 2 == 1 => values.push(piece.to_owned()),
+            _ => skeleton.push_str(piece),
+        }
+        escaped_quote = piece.is_empty() && at % 2 == 0;
+    }
+    let noise = ["::character varying", "::text[]", "::text", "::bpchar", "(", ")"];
+    let skeleton = noise.iter().fold(skeleton, |skeleton, noise| skeleton.replace(noise, ""));
+    let commas = ", ".repeat(values.len().checked_sub(1)?);
+    (skeleton == format!("{column} = ANY ARRAY[{commas}]")).then_some(values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::listed_values;
+
+    #[test]
+    fn only_a_plain_list_gives_allowed_values() {
+        for (check, values) in [
+            ("(s = ANY (ARRAY['a'::text, 'it''s'::text, ''::text]))", Some(vec!["a", "it's", ""])),
+            ("(s::text = ANY (ARRAY['a'::character varying, 'b'::character varying]::text[]))", Some(vec!["a", "b"])),
+            ("(t = ANY (ARRAY['a'::text, 'b'::text]))", None),
+            ("((s = ANY (ARRAY['a'::text, 'b'::text])) OR n > 1)", None),
+            ("(s = ANY (ARRAY['a'::text, t]))", None),
+            ("(s > 0)", None),
+        ] {
+            let expected = values.map(|values| values.into_iter().map(str::to_owned).collect());
+            assert_eq!(listed_values(check, "s"), expected, "{check}");
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The imports that can change the database. Nothing commits until it is within the cap and its
+//! intent is on the record.
+
+use rowgate_audit::{Attempt, Kind};
+use rowgate_db::{Changed, Pending};
+use rowgate_policy::plan::{Field, Mutation};
+use rowgate_policy::{Actor, Grant, Result, RowSet};
+
+use super::Scope;
+
+impl Scope {
+    pub(super) async fn apply(
+        &mut self,
+        attempt: &Attempt,
+        mutations: &[Mutation],
+        dry_run: bool,
+    ) -> Result<Vec<RowSet>> {
+        let left = self.budget.next_query()?;
+        self.grants.require(Grant::Write)?;
+        let write = self.consult(|actor| actor.approve_write(mutations)).await?;
+        attempt.tables(write.table_names());
+        attempt.changes(write.outline());
+        if mutations.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pending = self.database.driver.write(&write, left.bytes).await?;
+        let count = pending.value().value.count;
+        if let Err(too_many) = self.budget.change(count, write.actor().policy().limits(), dry_run) {
+            return pending.roll_back().await.and(Err(too_many));
+        }
+        attempt.row_count(count);
+        self.conclude(attempt, pending, dry_run).await
+    }
+
+    pub(super) async fn call(&mut self, id: &str, arguments: &[Field], dry_run: bool) -> Result<RowSet> {
+        // Only the policy can tell whether it is a read or a write, which the record wants first.
+        let judged = async {
+            let left = self.budget.next_query()?;
+            self.grants
+                .require(Grant::Write)
+                .or_else(|missing| self.grants.require(Grant::Read).map_err(|_| missing))?;
+            let writes = |actor: &Actor| Ok((actor.clone(), actor.approve_call(id, arguments)?.writes()));
+            Ok((left, self.consult(writes).await?))
+        };
+        let (left, (actor, writes)) = match judged.await {
+            Ok(judged) => judged,
+            Err(refusal) => return self.recorder.attempt(Kind::Write).finish(Err(refusal)),
+        };
+        let attempt = self.recorder.attempt(if writes { Kind::Write } else { Kind::Read });
+        let rows = async {
+            self.grants.require(if writes { Grant::Write } else { Grant::Read })?;
+            let call = actor.approve_call(id, arguments)?;
+            attempt.changes(vec![format!("call {}", call.id())]);
+            let allowance = left.at_most(actor.policy().limits().max_rows);
+            if !writes {
+                let rows = self.database.driver.call_reading(&call, allowance).await?;
+                return Ok(self.spend(&attempt, rows));
+            }
+            let pending = self.database.driver.call_writing(&call, allowance).await?;
+            Ok(self.conclude(&attempt, pending, dry_run).await?.pop().unwrap_or_default())
+        };
+        let rows = rows.await;
+        attempt.finish(rows)
+    }
+
+    async fn conclude(&mut self, attempt: &Attempt, pending: Pending<Changed>, dry_run: bool) -> Result<Vec<RowSet>> {
+        self.budget.spend(pending.value().value.rows.iter().map(|set| set.rows.len()).sum(), pending.value().bytes);
+        if dry_run {
+            attempt.dry_run();
+            return Ok(pending.roll_back().await?.rows);
+        }
+        attempt.intend().await?;
+        Ok(pending.commit().await?.rows)
+    }
+}
