@@ -207,8 +207,24 @@ fn a_committed_write_succeeds_although_its_row_cannot_be_shown() {
 }
 
 #[test]
+fn a_batch_reports_faults_of_form_together_with_the_hosts() {
+    let (database, mut agent) = stock("");
+    let events = json!([
+        {"type": "item-created", "dataset": "stock", "payload": r#"{"name": "washer"}"#},
+        {"type": "item-moved", "dataset": "stock", "payload": [1], "dry_run": true},
+        {"type": "item-created", "dataset": "stock", "item_id": 5, "payload": {"name": "washer"}},
+        "nothing",
+        {"type": "item-updated", "dataset": "stok", "item_id": 5},
+    ]);
+    let failure = agent.call("mutate_db", json!({"events": events})).fails("invalid-arguments");
+    let places: Vec<_> = failure["reason"].as_str().unwrap().lines().map(|line| &line[..7]).collect();
+    assert_eq!(places, ["Event 2", "Event 2", "Event 2", "Event 3", "Event 4", "Event 5"], "{failure}");
+    assert_eq!(database.psql("select count(*) from stock"), "2");
+}
+
+#[test]
 fn the_generic_tools_do_all_that_the_others_do() {
-    let (database, mut agent) = stock(&with_max_tools(9));
+    let (database, mut agent) = stock(&with_max_tools(1));
     let created = agent.call("records_create", json!({"table": "stock", "values": r#"{"name": "washer"}"#})).rows();
     let key = json!({"id": created[0][0]});
     let price = exact(r#"{"unit price": 0.30000000000000000003}"#);

@@ -55,7 +55,7 @@ fn a_table_has_tools_only_for_what_the_caller_can_do() {
 
 #[test]
 fn hints_tell_reads_from_additions_and_from_destruction() {
-    for (plugins, count) in [(TYPED.to_owned(), 10), (with_max_tools(9), 9)] {
+    for (plugins, count) in [(TYPED.to_owned(), 10), (with_max_tools(9), 9), (with_max_tools(1), 9)] {
         let (_database, mut agent) = stock(&plugins);
         let tools = declarations(&mut agent);
         assert_eq!(tools.len(), count);
@@ -74,9 +74,9 @@ fn every_schema_suits_strict_clients_however_odd_or_wide_the_table() {
         create table odd ("the id" int primary key, "größe" float8, moods mood[], doc jsonb, mood mood not null)"#;
     let wide = "do $$ begin
         execute 'create type many as enum (' || (select string_agg(quote_literal(repeat('v', 50) || n), ',') from generate_series(1, 2000) n) || ')';
-        create table wide (id serial primary key);
+        create table wide (id serial primary key, one many, several many[]);
         for n in 1..1000 loop
-            execute format('alter table wide add %I many', repeat(case when n % 2 = 0 then 'c' else '\"' end, 55) || n);
+            execute format('alter table wide add %I text', repeat(case when n % 2 = 0 then 'c' else '\"' end, 55) || n);
             execute format('comment on column wide.%I is %L', repeat(case when n % 2 = 0 then 'c' else '\"' end, 55) || n, repeat('é\"', 900));
         end loop; end $$";
     let database = Database::with(&[SHIM, STOCK, odd, wide]);
