@@ -17,6 +17,7 @@ mod lifecycle;
 mod loading;
 mod other_languages;
 mod plpgsql;
+mod policy;
 mod protocol;
 mod public_data;
 mod records;

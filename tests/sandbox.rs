@@ -137,7 +137,7 @@ fn only_a_tool_that_declares_it_can_try_to_write_and_never_for_a_reader() {
     let granted = misbehaving("grants = ['write']");
     let mut agent = granted.agent();
     agent.call("use_write", json!({})).fails("capability-denied");
-    agent.call("declared_write", json!({})).fails("write-detected");
+    agent.call("declared_write", json!({})).fails("function-denied");
     let tools = agent.request("tools/list", json!({}))["result"]["tools"].take();
     for tool in tools.as_array().unwrap() {
         let writes = tool["name"] == "declared_write";

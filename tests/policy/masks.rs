@@ -1,0 +1,174 @@
+//! Masked columns, hidden tables and deleted rows in raw SQL and in what describes the schema.
+
+use super::*;
+
+const VISIBLE: [&str; 8] = ["id", "owner", "name", "plan", "balance", "tags", "notes", "deleted_at"];
+
+#[test]
+fn every_form_of_star_gives_the_visible_columns_and_the_live_rows() {
+    let mut agent = alice(shop()).agent();
+    for sql in [
+        "select * from customers",
+        "table customers",
+        "TABLE ONLY (public . customers) order by 1",
+        "select c.* from only customers as c",
+        "select (c).* from customers * c",
+        "select public.customers.* from public.customers",
+        r#"select*from"customers"where true"#,
+        r#"select * from U&"c!0075stomers" UESCAPE '!' /* é */ c"#,
+        "with customers as (select * from customers) select * from customers",
+        "select * from customers c tablesample bernoulli ((select count(*) * 50 from customers)) repeatable (1)",
+        "select * from customers tablesample system (100) where customers.id > 0",
+        "select x.* from (select 1) s, lateral (table customers) x",
+    ] {
+        let result = agent.sql(sql).ok();
+        assert_eq!((column_names(&result), &result["row_count"]), (VISIBLE.to_vec(), &json!(2)), "{sql}");
+    }
+}
+
+#[test]
+fn valid_reads_of_restricted_tables_are_answered() {
+    let mut agent = alice(shop()).agent();
+    let counts = json!([["Ada", 2], ["Ben", 1]]);
+    let per_customer = "from customers c join orders o on o.customer_id = c.id";
+    for (sql, rows) in [
+        (format!("select c.name, count(*) {per_customer} group by c.id order by 1"), counts.clone()),
+        (format!("select name, count(*) {per_customer} group by (id) order by 1"), counts.clone()),
+        (
+            format!(
+                "select name, n from (select c.id as k, c.name, count(*) n {per_customer} group by k) t order by 1"
+            ),
+            counts.clone(),
+        ),
+        (
+            format!("select name, n from (select c.id, c.name, count(*) n {per_customer} group by 1) t order by 1"),
+            counts.clone(),
+        ),
+        ("table live_names order by 1".into(), counts),
+        (
+            "select status from orders group by customer_id, number order by 1".into(),
+            json!([["new"], ["new"], ["paid"]]),
+        ),
+        ("select public.customers.name from customers where id = 1".into(), json!([["Ada"]])),
+        ("select c, d from customers t (a, b, c, d) where a = 1".into(), json!([["Ada", "free"]])),
+        ("select count(*) from customers where deleted_at is not null".into(), json!([[0]])),
+        ("select email from contacts, customers where name = 'Ada'".into(), json!([["desk@shop.test"]])),
+        (
+            "select count(*) from names right join generate_series(1, 4) id using (id) where name is null".into(),
+            json!([[2]]),
+        ),
+        ("table visit_days".into(), json!([["2026-01-01"]])),
+        ("table visits_all".into(), json!([["2026-01-01"]])),
+        ("table archive".into(), json!([[1]])),
+        // Only the deleted row would fail these conditions.
+        ("select count(*) from customers where 1 / (id - 3) <= 0".into(), json!([[2]])),
+        ("select count(*) from names where 1 / (id - 3) <= 0".into(), json!([[2]])),
+    ] {
+        assert_eq!(agent.sql(&sql).rows(), rows, "{sql}");
+    }
+    let whole = agent.sql("select to_jsonb(c), c.to_json from customers c where id = 1").rows();
+    assert_eq!(whole[0][0].as_object().unwrap().len(), VISIBLE.len());
+    assert_eq!(whole[0][1].as_object().unwrap().keys().collect::<Vec<_>>(), VISIBLE);
+}
+
+#[test]
+fn each_route_to_a_secret_is_blocked_and_repeats_only_what_was_typed() {
+    let mut agent = alice(shop()).agent();
+    for (sql, code) in [
+        ("select card_number from customers", "column-denied"),
+        ("select c.email from customers c", "column-denied"),
+        ("select last_digits from customers", "column-denied"),
+        ("select id from customers where CARD_NUMBER like '1%'", "column-denied"),
+        ("select id from customers order by card_number", "column-denied"),
+        ("select count(*) from customers group by email", "column-denied"),
+        ("select 1 from customers join contacts using (email)", "column-denied"),
+        ("select (c).card_number from customers c", "column-denied"),
+        ("select address from visits_all", "column-denied"),
+        ("select (old).id from archive", "column-denied"),
+        ("select (null::customers).*", "column-denied"),
+        ("select id from cards", "column-denied"),
+        ("table card_hints", "column-denied"),
+        ("table with_card", "column-denied"),
+        ("table whole_rows", "column-denied"),
+        ("select card_of(1)", "function-denied"),
+        ("select * from all_customers()", "function-denied"),
+        ("select order_count()", "function-denied"),
+        ("table order_copies", "table-denied"),
+        ("table payroll_2025", "table-denied"),
+        ("table salaries", "table-denied"),
+        ("table changes", "table-denied"),
+    ] {
+        let answer = agent.sql(sql);
+        assert_eq!(
+            (&answer.json()["code"], &answer.record["blocked"]),
+            (&json!(code), &json!(true)),
+            "{sql}: {}",
+            answer.text
+        );
+        for secret in ["card_number", "payroll", "last_digits", "address"] {
+            assert!(sql.to_lowercase().contains(secret) || !answer.text.contains(secret), "{sql}: {}", answer.text);
+        }
+    }
+    for tool in ["validate_sql", "explain_query_result"] {
+        agent.call(tool, json!({"sql": "select card_number from customers"})).fails("column-denied");
+    }
+    let listed = shop().configured("policy = { functions = ['all_customers'], tables.customers.mask = ['email'] }");
+    assert_eq!(listed.user(ALICE).sql("select email from all_customers()").failure()["code"], "column-denied");
+}
+
+#[test]
+fn nothing_that_describes_the_schema_has_a_secret_name() {
+    let mut agent = alice(shop()).agent();
+    let listing = agent.call("list_tables", json!({})).ok();
+    let tables: Vec<_> = listing["tables"].as_array().unwrap().iter().map(|t| t["name"].as_str().unwrap()).collect();
+    assert_eq!(
+        tables,
+        ["archive", "contacts", "customers", "live_names", "names", "order_copies", "orders", "visit_days", "visits"]
+    );
+    let mut texts = vec![agent.request("tools/list", json!({})).to_string()];
+    texts.extend(tables.iter().map(|table| agent.call("describe_table", json!({"table": table})).ok().to_string()));
+    texts.extend(["get_policies", "get_db_schema", "schema_overview"].map(|tool| agent.call(tool, json!({})).text));
+    texts.push(agent.call("explain_query_result", json!({"sql": "table live_names"})).ok().to_string());
+    texts.push(agent.call("search_customers", json!({"columns": ["card_numbr"]})).text);
+    texts.push(agent.sql("select card_numbr from customers").text);
+    for secret in ["card_number", "last_digits", "payroll", "salar", "address"] {
+        texts.iter().for_each(|text| assert_lacks(text, secret));
+    }
+    let customers = agent.call("describe_table", json!({"table": "customers"})).ok();
+    assert_eq!(column_names(&customers), VISIBLE);
+    assert_eq!(column_names(&agent.call("describe_table", json!({"table": "contacts"})).ok()), ["id", "email"]);
+}
+
+#[test]
+fn an_error_points_into_what_the_agent_wrote() {
+    let sql = "/* é */ select 1 from customers c, orders where c.nmae = ''";
+    let failure = alice(shop()).sql(sql).failure();
+    assert_eq!(failure["position"], sql.chars().count() - "c.nmae = ''".len() + 1, "{failure}");
+}
+
+#[test]
+fn plain_comparisons_keep_their_index_and_others_wait_for_the_filter() {
+    let schema = "create table t (id int primary key, gone bool); insert into t select g, false from generate_series(1, 9999) g; analyze";
+    let mut agent = Database::with(&[schema]).configured("policy.tables.t.soft_delete = 'gone'").agent();
+    let mut plan = |sql| agent.call("explain_query_result", json!({"sql": sql})).ok()["plan"].take();
+    assert_eq!(plan("select id from t where id = 5")["index"], "t_pkey");
+    assert_contains(plan("select (select count(*) from t where id = g) from generate_series(1, 3) g"), "t_pkey");
+    let fenced = plan("select id from t where 10 / id = 2");
+    assert_eq!(
+        (&fenced["node"], &fenced["inputs"][0]["filter"]),
+        (&json!("Subquery Scan"), &json!("(gone IS NOT TRUE)"))
+    );
+}
+
+#[test]
+fn a_renamed_masked_column_stops_every_call_until_the_policy_fits() {
+    let shop = new_shop();
+    let mut agent = alice(&shop).agent();
+    shop.psql("alter table customers rename email to address");
+    eventually("calls are refused", || {
+        let answer = agent.sql("select * from customers");
+        assert_lacks(&answer.text, "MARK");
+        answer.is_error
+    });
+    assert_contains(&agent.call("search_customers", json!({})).fails("capability-denied")["reason"], "column `email`");
+}
