@@ -33,7 +33,7 @@ fn a_wrong_flag_names_the_next_step() {
         ([&db[..], &["--demo"]].concat(), "cannot be used with"),
         ([&db[..], &["--claims", "[]"]].concat(), "must be a JSON object"),
         ([&db[..], &["--role", "authenticated"]].concat(), "use --db-role"),
-        ([&db[..], &["--plugin", "builtin:nothing"]].concat(), "the built-ins are: scorers, tools"),
+        ([&db[..], &["--plugin", "builtin:nothing"]].concat(), "the built-ins are: history, scorers, tools, typed"),
         ([&db[..], &["--grant", "other.wasm=write"]].concat(), "which is not loaded"),
         ([&db[..], &["--grant", "builtin:tools=root"]].concat(), "the grants are catalog, sql, read, write, judge"),
     ] {

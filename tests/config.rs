@@ -99,7 +99,7 @@ fn a_hidden_table_is_unreadable_and_unmentioned() {
     ];
     assert_eq!(
         answers.each_ref().map(|answer| answer.is_error),
-        [false, false, false, true, false, false, true, true, true, true]
+        [false, false, true, true, false, false, true, true, true, true]
     );
     for answer in answers {
         for hidden in ["payroll", "part_one"] {

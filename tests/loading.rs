@@ -65,9 +65,9 @@ fn a_tampered_file_fails_its_pin_even_when_a_flag_names_it() {
 fn a_tool_is_listed_only_where_its_needs_are_granted() {
     let catalog_only = demo().configured("plugins = [{ path = 'builtin:tools', grants = ['catalog'] }]");
     let mut agent = catalog_only.agent();
-    assert_eq!(agent.tools(), ["list_tables", "describe_table", "get_policies"]);
+    assert_eq!(agent.tools(), ["list_tables", "describe_table", "get_policies", "get_db_schema"]);
     assert_eq!(agent.request("tools/call", json!({"name": "run_readonly_sql"}))["error"]["code"], -32602);
-    assert_eq!(catalog_only.args(["--grant", "builtin:tools=sql"]).agent().tools().len(), 6);
+    assert_eq!(catalog_only.args(["--grant", "builtin:tools=sql"]).agent().tools().len(), 7);
 }
 
 #[test]

@@ -20,11 +20,12 @@ fn the_official_sdk_lists_and_calls_every_tool() {
 
         assert_eq!(report["revision"], revision);
         let tools = report["tools"].as_object().unwrap();
-        assert_eq!(tools.len(), 6);
+        assert_eq!(tools.len(), 7);
         for (name, call) in tools {
             assert_eq!(call["is_error"], name == "validate_sql", "{name}: {call}");
         }
         assert_eq!(tools["run_readonly_sql"]["result"]["rows"], json!([[3]]));
+        assert_contains(&tools["get_db_schema"]["result"], "tickets");
         assert_eq!(tools["validate_sql"]["result"]["code"], "write-detected");
     }
 }
@@ -40,7 +41,7 @@ fn every_revision_is_served_while_the_database_is_down() {
     for revision in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
         let mut agent = Agent::start(down.clone());
         assert_eq!(agent.initialize(revision)["result"]["protocolVersion"], revision);
-        assert_eq!(agent.tools().len(), 6);
+        assert_eq!(agent.tools().len(), 7);
         assert_contains(&agent.sql("select 1").fails("database-unavailable")["reason"], "/nonexistent");
     }
 

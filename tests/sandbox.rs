@@ -140,7 +140,7 @@ fn only_a_tool_that_declares_it_can_try_to_write_and_never_for_a_reader() {
     agent.call("declared_write", json!({})).fails("function-denied");
     let tools = agent.request("tools/list", json!({}))["result"]["tools"].take();
     for tool in tools.as_array().unwrap() {
-        let writes = tool["name"] == "declared_write";
+        let writes = tool["name"] == "declared_write" || tool["name"] == "send_mutations";
         assert_eq!(
             (&tool["annotations"]["readOnlyHint"], &tool["annotations"]["destructiveHint"]),
             (&json!(!writes), &json!(writes))

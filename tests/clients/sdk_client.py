@@ -15,6 +15,7 @@ CALLS = {
     "validate_sql": {"sql": "delete from tickets"},
     "run_readonly_sql": {"sql": "select count(*) from tickets where status = $1", "params": ["open"]},
     "explain_query_result": {"sql": "table subscriptions"},
+    "get_db_schema": {},
 }
 
 
@@ -26,7 +27,8 @@ async def main(mode, command, *args):
             Draft202012Validator.check_schema(tool.input_schema)
             Draft202012Validator(tool.input_schema).validate(CALLS[tool.name])
             result = await client.call_tool(tool.name, CALLS[tool.name])
-            report[tool.name] = {"is_error": result.is_error, "result": json.loads(result.content[0].text)}
+            text = result.content[0].text
+            report[tool.name] = {"is_error": result.is_error, "result": json.loads(text) if text[0] == "{" else text}
         print(json.dumps({"revision": client.protocol_version, "tools": report}))
 
 

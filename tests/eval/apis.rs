@@ -71,7 +71,7 @@ fn the_default_model_thinks_and_caches_and_one_that_cannot_think_is_not_asked_to
         json!([body["model"], body["thinking"], body["cache_control"]]),
         json!(["claude-opus-4-8", {"type": "adaptive"}, {"type": "ephemeral"}])
     );
-    assert_eq!(body["tools"].as_array().unwrap().len(), 6);
+    assert_eq!(body["tools"].as_array().unwrap().len(), 7);
     host.run(&["eval", "--model", "claude-haiku-4-5"]).exits(0);
 }
 
