@@ -9,6 +9,7 @@ mod authoring;
 mod command_line;
 mod config;
 mod demo_world;
+mod engines;
 mod eval;
 mod gate;
 mod generated;

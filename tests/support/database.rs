@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use rowgate_db::scratch::{Cluster, SUPABASE_STAND_IN};
 
-use super::{Host, host};
+use super::Store;
 
 pub const SHIM: &str = include_str!("../cases/supabase-shim.sql");
 pub const TENANTS: &str = include_str!("../cases/tenants.sql");
@@ -20,13 +20,23 @@ pub struct Database {
     name: String,
 }
 
-impl Database {
-    /// A new database on the cluster that the tests share.
-    pub fn with(scripts: &[&str]) -> Self {
+impl Store for Database {
+    /// On the cluster that the tests share.
+    fn with(scripts: &[&str]) -> Self {
         static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| Arc::new(Cluster::start().unwrap()));
         Self::on(Arc::clone(&SHARED), scripts)
     }
 
+    fn url(&self) -> String {
+        self.cluster.url(&self.name)
+    }
+
+    fn query(&self, sql: &str) -> String {
+        self.psql(sql)
+    }
+}
+
+impl Database {
     /// For a test that stops or reconfigures the server.
     pub fn on_own_server(scripts: &[&str]) -> Self {
         Self::on(Arc::new(Cluster::start().unwrap()), scripts)
@@ -57,24 +67,8 @@ impl Database {
         ]
     }
 
-    pub fn url(&self) -> String {
-        self.cluster.url(&self.name)
-    }
-
     pub fn url_as(&self, login: &str) -> String {
         self.url().replace("user=postgres", &format!("user={login}"))
-    }
-
-    /// `host`, pointed at this database.
-    pub fn host(&self) -> Host {
-        host().args(["--db", &self.url()])
-    }
-
-    /// `host`, with a config whose connector is this database and goes on with `rest`.
-    pub fn configured(&self, rest: &str) -> Host {
-        host()
-            .file("host.toml", format!("[connectors.app]\nurl = {:?}\n{rest}", self.url()))
-            .args(["--config", "host.toml"])
     }
 
     /// What the superuser gets, unaligned and without headers.

@@ -5,6 +5,11 @@ mod command;
 mod database;
 mod guests;
 mod models;
+// mysql
+mod store;
+// sqlite
+
+// sqlserver
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -14,7 +19,11 @@ pub use command::{Host, Ran, host};
 pub use database::{ALICE, Database, OTHER, SHIM, TENANTS, demo, tenants};
 pub use guests::{component, guest};
 pub use models::{Asked, KEY, Models, Reply};
+// use mysql
 use serde_json::Value;
+// use sqlite
+pub use store::Store;
+// use sqlserver
 
 /// Far more than anything needs, so that only a hang runs into it.
 pub const PATIENCE: Duration = Duration::from_secs(120);

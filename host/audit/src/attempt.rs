@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use rowgate_policy::{Code, Failure, redact};
+use rowgate_policy::{Code, Engine, Failure};
 
 use crate::file::AuditFile;
 use crate::{Decision, Entry, Kind, Operation, Outcome, Recorder};
@@ -21,8 +21,8 @@ impl Recorder {
 }
 
 impl Attempt {
-    pub fn statement(&self, sql: &str) {
-        let sql = redact(sql);
+    pub fn statement(&self, engine: Engine, sql: &str) {
+        let sql = engine.redact(sql);
         self.update(|operation| operation.sql = Some(sql));
     }
 

@@ -124,7 +124,7 @@ pub fn load(
     let connector = Connector {
         plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {}", path.display()))?,
         id,
-        database: Settings { url, pool_size, pipeline, user_lookup },
+        database: Settings { url, directory: base.to_owned(), pool_size, pipeline, user_lookup },
         rules: Rules { lines, ..policy },
         overview,
     };

@@ -1,7 +1,5 @@
 //! How much a request may bring back, and how much it did.
 
-use rowgate_policy::RowSet;
-
 /// The most that one statement may bring back.
 #[derive(Debug, Clone, Copy)]
 pub struct Allowance {
@@ -21,13 +19,4 @@ impl Allowance {
 pub struct Fetched<T> {
     pub value: T,
     pub bytes: usize,
-}
-
-/// What a write came to.
-#[derive(Debug, Default)]
-pub struct Changed {
-    /// The rows that its own statements changed. A trigger, a cascade or a procedure's body adds none.
-    pub count: u64,
-    /// What each of its statements returned.
-    pub rows: Vec<RowSet>,
 }

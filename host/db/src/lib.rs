@@ -2,9 +2,20 @@
 //! statements and writes as the actor whom they were approved for. The only other SQL that it takes is
 //! the operator's: the user lookup, and the scripts and checks for a [`scratch`] database.
 
+mod accounts;
 mod amounts;
+mod db;
+mod driver;
+mod failures;
+// mysql
+mod pending;
 mod postgres;
 pub mod scratch;
+// sqlite
 
-pub use amounts::{Allowance, Changed, Fetched};
-pub use postgres::{Fingerprint, Pending, Postgres, Settings, UrlError};
+// sqlserver
+
+pub use amounts::{Allowance, Fetched};
+pub use db::{Db, Settings, UrlError};
+pub use driver::Fingerprint;
+pub use pending::Pending;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowgate_audit::Subject;
-use rowgate_db::Postgres;
+use rowgate_db::Db;
 use rowgate_policy::{Actor, Claims, Identity, Policy, Result, Role, User};
 use tokio::sync::OnceCell;
 
@@ -42,7 +42,7 @@ impl Caller {
         Arc::new(Self { who, db_role, role, identity: OnceCell::new() })
     }
 
-    pub(crate) async fn actor(&self, policy: Arc<Policy>, db: &Postgres) -> Result<Actor> {
+    pub(crate) async fn actor(&self, policy: Arc<Policy>, db: &Db) -> Result<Actor> {
         let identity = self.identity.get_or_try_init(async || {
             let db_role = self.db_role.clone();
             Result::<_>::Ok(match &self.who {

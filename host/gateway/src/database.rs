@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use rowgate_db::{Fingerprint, Postgres};
+use rowgate_db::{Fingerprint, Db};
 use rowgate_policy::{Code, Failure, Grant, Grants, Limits, Policies, Policy, Result, Role, Rules};
 use tokio::sync::watch;
 
@@ -14,7 +14,7 @@ const MAX_AGE: Duration = Duration::from_secs(2);
 
 /// A database, with the operator's rules for it.
 pub(crate) struct Database {
-    pub driver: Postgres,
+    pub driver: Db,
     pub rules: Arc<Rules>,
     pub overview: Option<String>,
     /// Marked each time that the rules are resolved anew.
@@ -33,7 +33,7 @@ struct Known {
 }
 
 impl Database {
-    pub fn new(driver: Postgres, rules: Rules, overview: Option<String>) -> Arc<Self> {
+    pub fn new(driver: Db, rules: Rules, overview: Option<String>) -> Arc<Self> {
         Arc::new(Self {
             driver,
             rules: Arc::new(rules),
@@ -79,7 +79,7 @@ impl Database {
             Role::Named(_) => self.last_policy(role).is_none_or(|policy| policy.opens_writes()),
         };
         let grants = if writes { grants } else { grants.without(Grant::Write) };
-        if self.rules.allows_raw_sql(role) { grants } else { grants.without(Grant::Sql) }
+        if self.rules.allows_raw_sql(role) && self.driver.engine().ensure_raw_sql().is_ok() { grants } else { grants.without(Grant::Sql) }
     }
 
     fn last_policy(&self, role: &Role) -> Option<Arc<Policy>> {

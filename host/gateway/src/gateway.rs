@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use rowgate_audit::{AuditLog, OpenEntry};
-use rowgate_db::{Postgres, Settings, UrlError};
+use rowgate_db::{Db, Settings, UrlError};
 use rowgate_policy::name::{excerpt, nearest};
 use rowgate_policy::{Actor, Code, Failure, Grant, Grants, Result, Role, RowSet, Rules};
 use rowgate_sandbox::{Digest, Imports, LoadError, Sandbox};
@@ -55,7 +55,7 @@ pub struct Gateway {
 impl Gateway {
     /// Loads the plugins. The database need not be up.
     pub async fn open(connector: Connector, sandbox: &Arc<Sandbox>, audit: AuditLog) -> Result<Self, StartError> {
-        let database = Database::new(Postgres::new(connector.database)?, connector.rules, connector.overview);
+        let database = Database::new(Db::new(connector.database)?, connector.rules, connector.overview);
         // The schema loads while the plugins do.
         let early = Arc::clone(&database);
         tokio::spawn(async move { early.policy(&Role::Writer).await });

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature, ValueType};
+use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature};
 use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::resolved::Visibility;
-use crate::{Claims, Code, Failure, Identity, Policy, Result};
+use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
 
 /// Reads every table and obeys row-level security: where an over-powered login steps down to.
 const READ_ALL: &str = "pg_read_all_data";
@@ -123,6 +123,12 @@ impl Actor {
         };
         let mut stepped_down = false;
         let standing = match identity.db_role.as_deref().or(identity.claims.text("role")) {
+            _ if !catalog.engine.has_roles() && identity.db_role.is_none() => standing_of(&catalog.login)?,
+            _ if !catalog.engine.has_roles() => {
+                let reason = format!("On {}, Rowgate cannot switch to a database role.", catalog.engine);
+                let hint = "Leave out --db-role. Statements run as the login, and `row_scope` in the policy keeps users apart.";
+                return Err(Failure::blocked(Code::CapabilityDenied, reason, hint));
+            }
             Some(name) => standing_of(name)?,
             None if catalog.is_supabase() && identity.claims.is_empty() => standing_of("anon")?,
             None if catalog.is_supabase() => standing_of("authenticated")?,
@@ -147,6 +153,10 @@ impl Actor {
 
     pub fn policy(&self) -> &Arc<Policy> {
         &self.policy
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.policy.catalog.engine
     }
 
     pub fn db_role(&self) -> &str {
@@ -214,12 +224,13 @@ impl Actor {
         let covers = |granted: Option<&str>| granted.is_none() || column.is_none() || granted == column;
         let mut grants = relation.privileges.iter().filter(|grant| grant.privilege == privilege);
         self.presumes_grants
+            || !self.engine().has_roles()
             || self.has_rights_of(by_all)
             || grants.any(|grant| covers(grant.column.as_deref()) && self.has_rights_of(&grant.role))
     }
 
     pub(crate) fn may_run(&self, signature: &Signature) -> bool {
-        self.presumes_grants || signature.callers.iter().any(|role| self.has_rights_of(role))
+        self.presumes_grants || !self.engine().has_roles() || signature.callers.iter().any(|role| self.has_rights_of(role))
     }
 
     pub(crate) fn may_select(&self, relation: &Relation) -> bool {
@@ -234,22 +245,6 @@ impl Actor {
         self.policy.visible_columns(relation).filter(readable).collect()
     }
 
-    /// The column that marks the deleted rows of `table`.
-    pub(crate) fn marker<'a>(&self, table: &'a Relation) -> Option<&'a Attribute> {
-        table.column(self.policy.table(table).soft_delete.as_ref()?)
-    }
-
-    /// The condition that keeps the rows of `table` that exist for this caller, if not all do.
-    pub fn row_filter(&self, table: &Relation) -> Option<String> {
-        let marker = self.marker(table)?;
-        let column = quote(&marker.name);
-        Some(match marker.value_type {
-            ValueType::Boolean => format!("{column} is not true"),
-            ValueType::Date | ValueType::Timestamp { .. } => format!("{column} is null"),
-            _ => format!("coalesce({column}, 0) = 0"),
-        })
-    }
-
     pub(crate) fn sees(&self, relation: &Relation) -> bool {
         relation.kind != RelationKind::Sequence
             && !self.policy.hides(relation)
@@ -261,10 +256,10 @@ impl Actor {
     }
 
     /// The shortest name by which a statement reaches `relation`.
-    pub(crate) fn name_for(&self, relation: &Relation) -> Name {
+    pub(crate) fn name_for(&self, relation: &Relation) -> String {
         let bare = Name::bare(&relation.name);
         let found = self.policy.catalog.relations.resolve(&bare, self.search_path());
-        if found.is_some_and(|found| found.id == relation.id) { bare } else { relation.full_name() }
+        self.engine().spell(&if found.is_some_and(|found| found.id == relation.id) { bare } else { relation.full_name() })
     }
 
     /// The table that a person means by `text`.

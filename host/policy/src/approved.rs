@@ -6,7 +6,7 @@ use crate::actor::masked;
 use crate::catalog::{Id, Object, Relation};
 use crate::gate::Positions;
 use crate::resolved::mentions;
-use crate::{Actor, Cell, Code, Failure};
+use crate::{Actor, Cell, Code, Engine, Failure, Result, gate, lexical};
 
 /// A statement that only reads, tied to the actor whom it was judged for.
 #[derive(Debug)]
@@ -29,6 +29,52 @@ pub(crate) enum Author {
     },
     /// The host, from a plan. Each parameter is a value for one of these columns.
     Host { columns: Vec<String> },
+}
+
+impl Actor {
+    /// Judges a caller's statement that is to run with `params`. Without them, each is bound to NULL.
+    pub fn approve_sql(&self, sql: &str, params: Option<&[Cell]>) -> Result<Approved> {
+        self.engine().ensure_raw_sql()?;
+        self.ensure_fit()?;
+        match self.engine() {
+            Engine::Postgres => gate::approve(self, sql, params),
+            _ => lexical::approve(self, sql, params, false),
+        }
+    }
+
+    /// Judges the statement that was written for a plan. Each parameter is for one of the `columns`.
+    pub(crate) fn approve_own(&self, sql: &str, params: &[Cell], columns: Vec<String>) -> Result<Approved> {
+        self.ensure_fit()?;
+        match self.engine() {
+            Engine::Postgres => {
+                gate::approve(self, sql, Some(params)).map(|read| Approved { author: Author::Host { columns }, ..read })
+            }
+            _ => lexical::approve(self, sql, Some(params), true),
+        }
+        .map_err(of_plan)
+    }
+
+    /// The verdict on reading all of a relation, and the tables which that reads.
+    pub(crate) fn judge_whole(&self, relation: &Relation) -> Result<Vec<Id>> {
+        self.ensure_fit()?;
+        match self.engine() {
+            Engine::Postgres => gate::judge_whole(self, relation),
+            engine => lexical::approve(self, &format!("select 1 from {}", engine.qualified(relation)), None, true).map(|read| read.tables),
+        }
+        .map_err(of_plan)
+    }
+}
+
+/// The values of a statement that takes `wanted` of them.
+pub(crate) fn bound_or_null(given: Option<&[Cell]>, wanted: usize) -> Result<Vec<Cell>> {
+    match given {
+        None => Ok(vec![Cell::Null; wanted]),
+        Some(given) if given.len() == wanted => Ok(given.to_vec()),
+        Some(given) => {
+            let reason = format!("The statement takes {wanted} parameter(s), and {} came with it.", given.len());
+            Err(Failure::new(Code::InvalidArguments, reason).with_hint("Give one value in `params` for each of $1, $2 and so on."))
+        }
+    }
 }
 
 impl Approved {
@@ -58,6 +104,18 @@ impl Approved {
         self.tables.iter().filter_map(|id| self.actor.policy.catalog.relations.get(*id))
     }
 
+    /// Whether it may read that column of that table or view, for an engine that reports what a
+    /// statement reads. A filter may read a column that is masked.
+    pub fn admits(&self, table: &str, column: &str) -> bool {
+        let policy = &self.actor.policy;
+        policy.catalog.relations.named(table).next().is_some_and(|relation| {
+            let own = policy.table(relation);
+            let is_filter = own.soft_delete.as_deref() == Some(column) || own.scope.iter().any(|(scoped, _)| scoped == column);
+            let is_read = self.tables.contains(&relation.id) || (relation.definition.is_some() && !policy.hides(relation));
+            is_read && (is_filter || !own.masks(column))
+        })
+    }
+
     pub fn table_names(&self) -> Vec<String> {
         self.tables().map(|table| table.full_name().to_string()).collect()
     }
@@ -70,7 +128,10 @@ impl Approved {
                 let written =
                     |at: u32| u32::try_from(positions.original(at.checked_sub(1)? as usize) + skipped_chars + 1).ok();
                 let position = failure.position.and_then(written);
-                let is_unknown_column = failure.sqlstate.as_deref() == Some("42703");
+                let is_unknown_column = match self.actor.engine() {
+                    Engine::Sqlite => ["no such column", "cannot join using"].iter().any(|start| failure.reason.starts_with(start)),
+                    _ => matches!(failure.sqlstate.as_deref(), Some("42703" | "42S22")),
+                };
                 match absent.iter().find(|column| is_unknown_column && mentions(&failure.reason, column)) {
                     Some(column) => return Failure { position, ..masked(column) },
                     None => Failure { position, ..failure },

@@ -57,6 +57,16 @@ impl Claims {
         self.0.get(name)?.as_str()
     }
 
+    /// The claim of that name, or else the one at that path, such as `app_metadata.org`.
+    pub(crate) fn at(&self, path: &str) -> Option<&Value> {
+        let (first, rest) = path.split_once('.').unwrap_or((path, ""));
+        self.0.get(path).or_else(|| rest.split('.').try_fold(self.0.get(first)?, |inner, key| inner.get(key)))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0.iter()
+    }
+
     pub fn to_json(&self) -> String {
         Value::Object(self.0.clone()).to_string()
     }
@@ -99,16 +109,16 @@ impl Identity {
 
     /// The claims that Supabase would put in this user's token, and over them `more`.
     pub fn of_account(account: Account, more: &Claims, db_role: Option<String>) -> Self {
-        let db_role = db_role.unwrap_or_else(|| more.text("role").unwrap_or("authenticated").to_owned());
+        let role = db_role.as_deref().unwrap_or("authenticated");
         let claims = [
             ("sub", Some(account.id.into())),
-            ("role", Some(db_role.as_str().into())),
+            ("role", Some(role.into())),
             ("aud", Some("authenticated".into())),
             ("email", account.email.map(Value::from)),
             ("app_metadata", account.app_metadata),
         ];
         let claims = claims.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        Self::new(Claims(claims.chain(more.0.clone()).collect()), Some(db_role))
+        Self::new(Claims(claims.chain(more.0.clone()).collect()), db_role)
     }
 }
 

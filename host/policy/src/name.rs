@@ -18,7 +18,8 @@ impl Name {
         Self { schema: Some(schema.to_owned()), name: name.to_owned() }
     }
 
-    /// What a person may mean by `text`, likeliest first: the name as typed, then as SQL reads it.
+    /// What a person may mean by `text`, likeliest first: the name as typed, then as SQL reads it
+    /// with double quotes, backticks or brackets.
     pub(crate) fn readings(text: &str) -> Vec<Self> {
         let text = text.trim();
         let mut readings = vec![Self::bare(text)];
@@ -28,6 +29,16 @@ impl Name {
             [schema, name] => Some(Self::qualified(schema, name)),
             _ => None,
         });
+        let unwrapped = |part: &'_ str| match part.split_at_checked(1) {
+            Some(("`", rest)) => rest.strip_suffix('`').map(|name| name.replace("``", "`")),
+            Some(("[", rest)) => rest.strip_suffix(']').map(|name| name.replace("]]", "]")),
+            _ => Some(part.to_owned()),
+        };
+        let splits = text.match_indices('.').map(|(at, _)| (Some(&text[..at]), &text[at + 1..]));
+        let others = splits.chain([(None, text)]).filter(|_| text.contains(['`', '['])).filter_map(|(schema, name)| {
+            Some(Self { schema: schema.map(unwrapped).map_or(Some(None), |schema| schema.map(Some))?, name: unwrapped(name)? })
+        });
+        readings.extend(others);
         readings
     }
 }

@@ -6,39 +6,27 @@ use rowgate_policy::name::quote;
 use rowgate_policy::plan::ApprovedCall;
 use rowgate_policy::{Cell, Result, RowSet};
 
-use super::errors::Sent;
 use super::params::Param;
 use super::transaction::{Statement, Texts, Transaction};
-use super::{Pending, Postgres};
-use crate::{Allowance, Changed, Fetched};
+use super::Postgres;
+use crate::{Allowance, Fetched};
 
 impl Postgres {
-    /// For one that does not write. It runs in a read-only transaction like any read.
-    pub async fn call_reading(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Fetched<RowSet>> {
+    /// In a read-only transaction, like any read.
+    pub(super) async fn read_result(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Fetched<RowSet>> {
         let (actor, statement) = (call.actor(), &select(call));
         let rows = self.statements.run(actor.timeout(), |lease| {
             self.read(lease, actor, allowance.bytes).rows(statement, allowance.rows).boxed()
         });
-        rows.await.map_err(|failure| call.for_caller(failure))
-    }
-
-    /// For one that does, with its event in the history. The commit is left to the caller.
-    pub async fn call_writing(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Pending<Changed>> {
-        let run = async |transaction: Transaction<'_>| {
-            let rows = match call.signature().is_procedure {
-                true => transaction.call(call).await?,
-                false => transaction.select_from(call, allowance.rows).await?,
-            };
-            if let Some(history) = call.history() {
-                transaction.record(&history, &history.of_call(call)).await?;
-            }
-            Ok(Changed { count: 0, rows: vec![rows] })
-        };
-        self.pending((call.actor(), Sent::Call), allowance.bytes, run).await.map_err(|failure| call.for_caller(failure))
+        rows.await
     }
 }
 
 impl Transaction<'_> {
+    pub(super) async fn result_of(&self, call: &ApprovedCall<'_>, wanted: u32) -> Result<RowSet> {
+        if call.signature().is_procedure { self.call(call).await } else { self.select_from(call, wanted).await }
+    }
+
     /// A function in `FROM` runs to its end before the first row, so the cap cuts no write short.
     async fn select_from(&self, call: &ApprovedCall<'_>, wanted: u32) -> Result<RowSet> {
         let (statement, mut texts) = (select(call), Texts::default());

@@ -14,6 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::errors;
 use super::meter::{Meter, Metered};
 use super::target::{Address, Target};
+use crate::failures;
 
 /// The socket closes when this is dropped.
 pub(crate) struct Connection {
@@ -35,7 +36,7 @@ impl Connection {
                 Err(_) => failure = Some(errors::cannot_connect(address, &format!("no answer within {limit:?}"))),
             }
         }
-        Err(failure.unwrap_or_else(|| errors::unavailable("The database URL names no host.".to_owned())))
+        Err(failure.unwrap_or_else(|| failures::unavailable("The database URL names no host.".to_owned())))
     }
 
     async fn open_at(target: &Target, address: &Address) -> Result<Self, Failure> {

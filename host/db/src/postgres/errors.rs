@@ -2,7 +2,6 @@
 
 use std::error::Error as _;
 use std::fmt::Display;
-use std::time::Duration;
 
 use rowgate_policy::name::excerpt;
 use rowgate_policy::{Code, Failure, Policy};
@@ -10,15 +9,7 @@ use tokio_postgres::Error;
 use tokio_postgres::error::{DbError, ErrorPosition};
 
 use super::target::Address;
-
-/// A message can repeat a whole value.
-const MAX_MESSAGE_CHARS: usize = 1_000;
-const NARROW_IT: &str = "Narrow the query: filter on an indexed column, join less, or add LIMIT.";
-
-pub(super) fn unavailable(reason: String) -> Failure {
-    Failure::new(Code::DatabaseUnavailable, reason)
-        .with_hint("Check that the database is running and that its URL is right. Each call tries again.")
-}
+use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, Refusal, unavailable};
 
 pub(super) fn cannot_connect(address: &Address, cause: &dyn Display) -> Failure {
     unavailable(format!("Cannot connect to Postgres at {address}: {cause}."))
@@ -27,15 +18,6 @@ pub(super) fn cannot_connect(address: &Address, cause: &dyn Display) -> Failure 
 pub(super) fn cannot_log_in(address: &Address, error: &Error) -> Failure {
     let sqlstate = error.code().map(|state| state.code().to_owned());
     Failure { sqlstate, ..cannot_connect(address, &cause(error)) }
-}
-
-pub(super) fn timed_out(limit: Duration) -> Failure {
-    let reason = format!("The database did not finish within {limit:?}, so the statement was stopped.");
-    Failure::new(Code::Timeout, reason).with_hint(NARROW_IT)
-}
-
-pub(super) fn unreadable(what: &str, cause: &dyn Display) -> Failure {
-    unavailable(format!("Cannot read {what} from the database: {cause}."))
 }
 
 /// Keeps the SQLSTATE, the position in the text that was sent, and the hint.
@@ -102,39 +84,22 @@ fn failed_parameter(report: &DbError) -> Option<usize> {
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
 }
 
-/// A write meets whole rows, and sets off code that may read anything. So where the policy has
-/// secrets, only those messages are passed on that are made of names alone.
 fn of_write(report: &DbError, failure: Failure, sent: Sent, policy: &Policy) -> Failure {
     let sqlstate = report.code().code();
-    let (code, advice) = match (failure.code, sqlstate) {
-        (Code::PermissionDenied, _) => {
-            (Code::PermissionDenied, "This user may not make that change: a grant or row-level security forbids it.")
-        }
-        (_, "25006" | "0A000") => (Code::InvalidArguments, "The database cannot take this write. Is it a replica?"),
-        (_, "40001" | "40P01") => {
-            (Code::InvalidArguments, "It clashed with another write, and changed nothing. Try again.")
-        }
-        (Code::InvalidSql, _) => (Code::InvalidArguments, "Nothing was changed."),
-        (code, _) => (code, "Nothing was changed."),
+    let cause = match sqlstate {
+        "23502" => Cause::NotNull,
+        "23503" => Cause::ForeignKey,
+        "23505" | "23P01" => Cause::Unique,
+        "23514" => Cause::Check,
+        "40001" | "40P01" => Cause::Clash,
+        "25006" => Cause::ReadOnly,
+        _ => Cause::Other,
     };
-    let failure = Failure { code, ..failure.with_hint(advice) };
-    let quotes_no_value = match report.routine() {
+    let is_safe = match report.routine() {
         Some("exec_stmt_raise") => sent == Sent::Call,
-        _ => {
-            matches!(sqlstate.get(..2), Some("08" | "0A" | "23" | "25" | "40" | "53" | "55" | "57"))
-                || sqlstate == "42501"
-        }
+        _ => matches!(sqlstate.get(..2), Some("08" | "0A" | "23" | "25" | "40" | "53" | "55" | "57")) || sqlstate == "42501",
     };
-    let reason = match sqlstate {
-        _ if !policy.has_secrets() => return failure,
-        _ if quotes_no_value && !policy.mentions_secret(report.message(), report.table()) => report.message(),
-        "23502" => "A column that cannot be null would be.",
-        "23503" => "The change would break a reference between two rows.",
-        "23505" | "23P01" => "A row with these values exists already.",
-        "23514" => "The row would fail one of the table's checks.",
-        _ => "The database refused the change. Its message is withheld, since it could quote what the policy hides.",
-    };
-    Failure { reason: excerpt(reason, MAX_MESSAGE_CHARS), ..failure }
+    Refusal { cause, safe_message: is_safe.then(|| report.message()), table: report.table() }.fit(failure, policy)
 }
 
 pub(crate) fn cause(error: &Error) -> String {

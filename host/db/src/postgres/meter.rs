@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
-use rowgate_policy::{Code, Failure, Result};
+use rowgate_policy::Result;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::Fetched;
+use crate::{Fetched, failures};
 
 #[derive(Debug)]
 pub(super) struct Meter {
@@ -34,15 +34,12 @@ impl Meter {
     /// A value with what it cost, or a failure that names the allowance if that was its cause.
     pub fn account<T>(&self, result: Result<T>) -> Result<Fetched<T>> {
         match result {
-            Err(_) if self.is_spent() => {
-                Err(Failure::new(Code::LimitExceeded, "The result is larger than one call may fetch.")
-                    .with_hint("Select fewer columns, or a part of a long value: left(body, 2000)."))
-            }
+            Err(_) if self.is_spent() => Err(failures::too_large()),
             result => result.map(|value| Fetched { value, bytes: self.received() }),
         }
     }
 
-    fn received(&self) -> usize {
+    pub fn received(&self) -> usize {
         self.received.load(Relaxed)
     }
 

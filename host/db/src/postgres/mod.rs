@@ -1,13 +1,11 @@
 //! The Postgres driver.
 
-mod accounts;
 mod call;
 mod connection;
 pub(crate) mod errors;
 mod introspect;
 mod meter;
 mod params;
-mod pending;
 mod pool;
 mod read;
 mod target;
@@ -16,60 +14,78 @@ mod value_types;
 pub(crate) mod values;
 mod write;
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
+use rowgate_policy::plan::ApprovedCall;
+use rowgate_policy::{Actor, Approved, Bound, Catalog, Column, Result, RowSet};
+use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
+use crate::driver::{Driver, Writing};
+use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 pub(crate) use connection::Connection;
-pub use introspect::Fingerprint;
-pub use pending::Pending;
 use pool::Pool;
 pub(crate) use target::Target;
-pub use target::UrlError;
 
-const DEFAULT_POOL_SIZE: usize = 8;
-
-/// How to reach and use a database. Not `Debug`: the URL may hold a password.
-#[derive(Clone, Default)]
-pub struct Settings {
-    pub url: String,
-    /// How many statements may run at once.
-    pub pool_size: Option<NonZeroUsize>,
-    /// Whether to send a whole transaction at once. On by default, except on the port of
-    /// Supabase's transaction pooler, which has dropped pipelined replies.
-    pub pipeline: Option<bool>,
-    /// The query that finds a user's id from the email in `$1`.
-    pub user_lookup: Option<String>,
-}
-
-/// A database, which need not be up: connections are made when they are needed.
-pub struct Postgres {
+pub(crate) struct Postgres {
     statements: Pool,
     /// Apart from the agents' connections, so that their load never delays a schema check.
     metadata: Pool,
     pipeline: bool,
-    user_lookup: Option<String>,
     cancellations: TaskTracker,
 }
 
 impl Postgres {
-    pub fn new(settings: Settings) -> Result<Self, UrlError> {
-        let target = Arc::new(Target::parse(&settings.url)?);
+    pub fn new(settings: &Settings) -> Result<Self, UrlError> {
+        let target = Arc::new(Target::parse(&settings.url).map_err(|error| UrlError(error.to_string()))?);
         let cancellations = TaskTracker::new();
         let pool = |size| Pool::new(Arc::clone(&target), size, cancellations.clone());
         Ok(Self {
-            statements: pool(settings.pool_size.map_or(DEFAULT_POOL_SIZE, NonZeroUsize::get)),
+            statements: pool(settings.pool_size()),
             metadata: pool(1),
             pipeline: settings.pipeline.unwrap_or(!target.is_supabase_pooler()),
-            user_lookup: settings.user_lookup,
             cancellations,
         })
     }
+}
 
-    /// Waits, briefly, until the server has stopped the statements of calls that were dropped.
-    pub async fn close(&self) {
+#[async_trait]
+impl Driver for Postgres {
+    async fn fingerprint(&self) -> Result<Fingerprint> {
+        self.read_fingerprint().await
+    }
+
+    async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
+        self.read_catalog().await
+    }
+
+    async fn look_up(&self, query: &Bound) -> Result<RowSet> {
+        self.read_as_login(query).await
+    }
+
+    async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
+        self.read_rows(approved, allowance).await
+    }
+
+    async fn check(&self, approved: &Approved, bytes: usize) -> Result<Vec<Column>> {
+        self.read_columns(approved, bytes).await
+    }
+
+    async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {
+        self.read_plan(approved, bytes).await
+    }
+
+    async fn call(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Fetched<RowSet>> {
+        self.read_result(call, allowance).await
+    }
+
+    async fn begin(&self, actor: &Actor, bytes: usize) -> Result<Box<dyn Writing>> {
+        Ok(Box::new(write::Write::begin(&self.statements, actor, bytes).await?))
+    }
+
+    async fn close(&self) {
         self.cancellations.close();
         let _ = tokio::time::timeout(Duration::from_secs(1), self.cancellations.wait()).await;
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::error::Error;
 
 use bytes::BytesMut;
-use rowgate_policy::Cell;
+use rowgate_policy::{Binding, Cell};
 use rowgate_policy::catalog::ValueType;
 use serde_json::Value;
 use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
@@ -19,6 +19,10 @@ impl<'a> Param<'a> {
 
     pub fn of(cell: &'a Cell) -> Self {
         Self(cell.text().map(Cow::Borrowed))
+    }
+
+    pub fn bound(binding: &'a Binding) -> Self {
+        Self::typed(&binding.value, &binding.value_type)
     }
 
     pub fn typed(cell: &'a Cell, value_type: &ValueType) -> Self {

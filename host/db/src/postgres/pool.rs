@@ -10,6 +10,7 @@ use rowgate_policy::{Code, Failure, Result};
 use tokio_util::task::TaskTracker;
 
 use super::{Connection, Target, errors};
+use crate::failures;
 
 struct Connector(Arc<Target>);
 
@@ -55,7 +56,7 @@ impl Pool {
         let mut may_retry = true;
         loop {
             let mut lease = self.lease().await?;
-            let outcome = tokio::time::timeout(limit, work(&lease)).await.map_err(|_| errors::timed_out(limit))?;
+            let outcome = tokio::time::timeout(limit, work(&lease)).await.map_err(|_| failures::timed_out(limit))?;
             let stale = outcome.result.as_ref().is_err_and(|failure| lease.was_stale(failure));
             if outcome.rolled_back && !lease.meter.is_spent() {
                 lease.release();
@@ -73,7 +74,7 @@ impl Pool {
         loop {
             let lease = self.lease().await?;
             let begun = tokio::time::timeout(limit, lease.client.batch_execute("begin read write")).await;
-            match begun.map_err(|_| errors::timed_out(limit))?.map_err(errors::from_server) {
+            match begun.map_err(|_| failures::timed_out(limit))?.map_err(errors::from_server) {
                 Err(failure) if lease.was_stale(&failure) && std::mem::take(&mut may_retry) => self.forget_idle(),
                 begun => return begun.map(|()| lease),
             }
@@ -88,7 +89,7 @@ impl Pool {
     async fn lease<'w>(&self) -> Result<Lease<'w>> {
         let connection = self.connections.get().await.map_err(|error| match error {
             PoolError::Backend(failure) => failure,
-            other => errors::unavailable(other.to_string()),
+            other => failures::unavailable(other.to_string()),
         })?;
         let reused = Object::metrics(&connection).recycled.is_some();
         let cancellations = self.cancellations.clone();

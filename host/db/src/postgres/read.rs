@@ -17,8 +17,7 @@ use crate::{Allowance, Fetched};
 const BEGIN: &str = "begin read only";
 
 impl Postgres {
-    /// Rows up to the allowance. If the bytes run out after a row or more, those are the result.
-    pub async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
+    pub(super) async fn read_rows(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
         let actor = approved.actor();
         let rows = self.statements.run(actor.timeout(), |lease| {
             async move {
@@ -30,11 +29,10 @@ impl Postgres {
             }
             .boxed()
         });
-        rows.await.map_err(|failure| approved.for_caller(failure))
+        rows.await
     }
 
-    /// Has the server plan the statement and check its grants. No row is computed.
-    pub async fn check(&self, approved: &Approved, bytes: usize) -> Result<Vec<Column>> {
+    pub(super) async fn read_columns(&self, approved: &Approved, bytes: usize) -> Result<Vec<Column>> {
         let (actor, statement) = (approved.actor(), &as_given(approved));
         let rows = self.statements.run(actor.timeout(), |lease| {
             async move {
@@ -47,14 +45,13 @@ impl Postgres {
             }
             .boxed()
         });
-        rows.await.map(|rows| rows.value.columns).map_err(|failure| approved.for_caller(failure))
+        rows.await.map(|rows| rows.value.columns)
     }
 
-    /// What [`Approved::explanation`] makes of the statement's `EXPLAIN ANALYZE`.
-    pub async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {
+    pub(super) async fn read_plan(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {
         let actor = approved.actor();
         let plan = self.statements.run(actor.timeout(), |lease| self.read(lease, actor, bytes).plan(approved).boxed());
-        plan.await.map_err(|failure| approved.for_caller(failure))
+        plan.await
     }
 
     pub(super) fn read<'a>(&self, connection: &'a Connection, actor: &'a Actor, bytes: usize) -> Read<'a> {
@@ -97,11 +94,11 @@ impl Read<'_> {
                 .query("explain (analyze, costs off, timing off, format json) ", &statement, "")
                 .await?;
             let json = rows.first().map(|row| row.try_get(0)).transpose().map_err(errors::from_server)?;
-            let plans: Value = serde_json::from_slice(json.map_or(&[], |RawJson(json)| json)).map_err(|_| {
+            let mut plans: Value = serde_json::from_slice(json.map_or(&[], |RawJson(json)| json)).map_err(|_| {
                 Failure::new(Code::LimitExceeded, "The plan is nested too deeply to show.")
                     .with_hint("Explain a part of the query.")
             })?;
-            Ok(approved.explanation(&plans[0]["Plan"]))
+            Ok(plans.pointer_mut("/0/Plan").map(Value::take).unwrap_or_default())
         };
         let plan = plan.await;
         self.outcome(plan, self.transaction.run("rollback").await.is_ok())

@@ -12,7 +12,7 @@ const SUPABASE_POOLER_PORT: u16 = 6543;
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum UrlError {
+pub(crate) enum UrlError {
     #[error("the database URL must start with postgres:// or postgresql://")]
     Scheme,
     #[error(

@@ -7,7 +7,7 @@ use std::pin::pin;
 
 use futures_util::StreamExt;
 use rowgate_policy::catalog::Id;
-use rowgate_policy::{Actor, Catalog, Cell, Column, Failure, Result, RowSet};
+use rowgate_policy::{Actor, Bound, Catalog, Cell, Column, Failure, Result, RowSet};
 use tokio_postgres::{Client, Row, SimpleQueryMessage, SimpleQueryRow};
 
 use super::errors::{self, Sent};
@@ -38,6 +38,13 @@ pub(super) struct Statement<'a> {
     pub params: Vec<Param<'a>>,
     /// The column or the argument that each parameter is for, where that is known.
     pub names: Vec<&'a str>,
+}
+
+impl<'a> From<&'a Bound> for Statement<'a> {
+    fn from(Bound { sql, params, .. }: &'a Bound) -> Self {
+        let names = params.iter().map(|binding| binding.name.as_str()).collect();
+        Self { sql: sql.clone(), params: params.iter().map(Param::bound).collect(), names }
+    }
 }
 
 impl<'a> Statement<'a> {
@@ -126,7 +133,7 @@ impl Transaction<'_> {
     pub async fn types_of(&self, expressions: &str, statement: &Statement<'_>) -> Result<Vec<Id>> {
         let prefix = format!("select row({expressions}) from (select) s left join (");
         let rows = self.query(&prefix, statement, ") q on false").await?;
-        let row = rows.first().ok_or_else(|| errors::unreadable("a statement's types", &"there is no row"))?;
+        let row = rows.first().ok_or_else(|| crate::failures::unreadable("a statement's types", &"there is no row"))?;
         row.try_get(0).map(|FieldTypes(types)| types).map_err(errors::from_server)
     }
 

@@ -1,37 +1,82 @@
-//! Spells approved changes in SQL with bound parameters, and runs them in one transaction.
+//! Runs approved changes in one transaction, and reads their rows back.
 
+use async_trait::async_trait;
 use rowgate_policy::catalog::{Attribute, Object};
 use rowgate_policy::name::quote;
-use rowgate_policy::plan::{ApprovedWrite, Assignment, Change, Event, History, Source};
-use rowgate_policy::{Result, RowSet, Verb};
+use rowgate_policy::plan::{ApprovedCall, Change};
+use rowgate_policy::{Actor, Bound, Code, Engine, Result, RowSet, Verb};
+use tokio::time::timeout;
 use tokio_postgres::Row;
 
 use super::errors::{self, Sent};
-use super::params::Param;
-use super::transaction::{Statement, Texts, Transaction};
+use super::pool::{Lease, Pool};
+use super::transaction::{Texts, Transaction};
 use super::values::Form;
-use super::{Pending, Postgres};
-use crate::Changed;
+use crate::driver::Writing;
+use crate::failures;
 
-impl Postgres {
-    /// Makes the changes, each with its event in the history, and leaves the commit to the caller.
-    pub async fn write(&self, write: &ApprovedWrite, bytes: usize) -> Result<Pending<Changed>> {
-        let changes = async |transaction: Transaction<'_>| {
-            let mut changed = Changed::default();
-            for (place, change) in write.changes().enumerate() {
-                let (count, row) = transaction.change(&change).await.map_err(|failure| write.at(place, failure))?;
-                if count == 0 {
-                    return Err(write.at(place, change.no_match()));
-                }
-                if let Some(history) = write.history() {
-                    transaction.record(&history, &history.of_change(&change, &row)).await?;
-                }
-                changed.count += count;
-                changed.rows.push(row);
-            }
-            Ok(changed)
-        };
-        self.pending((write.actor(), Sent::Change), bytes, changes).await
+pub(super) struct Write {
+    lease: Lease<'static>,
+    actor: Actor,
+}
+
+impl Write {
+    pub async fn begin(pool: &Pool, actor: &Actor, bytes: usize) -> Result<Self> {
+        let (limit, actor) = (actor.timeout(), actor.clone());
+        let write = Self { lease: pool.begin(limit).await?, actor };
+        timeout(limit, write.steps(Sent::Change).become_actor()).await.map_err(|_| failures::timed_out(limit))??;
+        write.lease.meter.allow(bytes);
+        Ok(write)
+    }
+
+    fn steps(&self, sent: Sent) -> Transaction<'_> {
+        Transaction { client: &self.lease.client, actor: &self.actor, sent }
+    }
+
+    fn within_allowance<T>(&self, result: Result<T>) -> Result<T> {
+        self.lease.meter.account(result).map(|fetched| fetched.value)
+    }
+
+    /// The connection goes back to the pool only if the server answered.
+    async fn end(mut self, how: &str) -> Result<()> {
+        let is_broken = self.lease.meter.is_spent();
+        self.lease.meter.allow(usize::MAX);
+        let ended = self.steps(Sent::Change).run(how).await;
+        if !is_broken && !ended.as_ref().is_err_and(|failure| failure.code == Code::DatabaseUnavailable) {
+            self.lease.release();
+        }
+        ended
+    }
+}
+
+#[async_trait]
+impl Writing for Write {
+    async fn change(&mut self, change: &Change<'_>) -> Result<(u64, RowSet)> {
+        self.within_allowance(self.steps(Sent::Change).change(change).await)
+    }
+
+    async fn call(&mut self, call: &ApprovedCall<'_>, max_rows: u32) -> Result<RowSet> {
+        self.within_allowance(self.steps(Sent::Call).result_of(call, max_rows).await)
+    }
+
+    async fn record(&mut self, event: &Bound) -> Result<()> {
+        self.steps(Sent::Change).execute("", &event.into()).await.map(drop)
+    }
+
+    async fn check_deferred(&mut self) -> Result<()> {
+        self.steps(Sent::Change).run("set constraints all immediate").await
+    }
+
+    fn bytes(&self) -> usize {
+        self.lease.meter.received()
+    }
+
+    async fn commit(self: Box<Self>) -> Result<()> {
+        self.end("commit").await
+    }
+
+    async fn roll_back(self: Box<Self>) {
+        let _ = self.end("rollback").await;
     }
 }
 
@@ -47,7 +92,7 @@ impl Transaction<'_> {
         if may_vanish {
             self.run("savepoint rowgate").await?;
         }
-        match self.query("", &self.spell(change), &returning(&shown)).await {
+        match self.query("", &(&change.statement("")).into(), &returning(&shown)).await {
             Ok(rows) => Ok((rows.len() as u64, self.returned(&rows, &shown)?)),
             Err(denial) if may_vanish && denial.sqlstate.as_deref() == Some("42501") => {
                 self.run("rollback to savepoint rowgate").await?;
@@ -60,7 +105,7 @@ impl Transaction<'_> {
     async fn change_unseen(&self, change: &Change<'_>) -> Result<(u64, RowSet)> {
         let count = match change.verb {
             Verb::SoftDelete => self.mark_through_cursor(change).await?,
-            _ => self.execute("", &self.spell(change)).await?,
+            _ => self.execute("", &(&change.statement("")).into()).await?,
         };
         let (columns, key): (Vec<_>, Vec<_>) = change.known_key().into_iter().unzip();
         let columns = columns.iter().map(|column| self.column(column.name.clone(), column.type_id)).collect();
@@ -70,50 +115,14 @@ impl Transaction<'_> {
     /// An update that names a column must leave its row readable. One through a cursor need not,
     /// so it works where a policy hides deleted rows.
     async fn mark_through_cursor(&self, change: &Change<'_>) -> Result<u64> {
-        let (table, mut find, mut found) = (change.table.full_name(), Statement::default(), Texts::default());
-        find.sql = format!("select from {table} where {} for update", self.by_key(change, &mut find));
-        self.declare(&find).await?;
+        let (table, mut found) = (change.table.full_name(), Texts::default());
+        let (mut find, mut mark) = (Bound::new(Engine::Postgres), Bound::new(Engine::Postgres));
+        find.sql = format!("select from {table} where {} for update", change.condition(&mut find));
+        mark.sql = format!("update {table} set {} where current of rowgate", change.settings(&mut mark));
+        self.declare(&(&find).into()).await?;
         self.fetch(1, &mut found).await?;
-        let mut mark = Statement::default();
-        mark.sql = format!(
-            "update {table} set {} where current of rowgate",
-            settings(change, change.values, &mut mark).join(", ")
-        );
-        let count = if found.rows.is_empty() { 0 } else { self.execute("", &mark).await? };
+        let count = if found.rows.is_empty() { 0 } else { self.execute("", &(&mark).into()).await? };
         self.run("close rowgate").await.map(|()| count)
-    }
-
-    pub(super) async fn record(&self, history: &History<'_>, event: &Event) -> Result<()> {
-        let columns = History::WRITTEN.map(quote).join(", ");
-        let sql = format!("insert into {} ({columns}) values ($1, $2, $3, $4, $5)", history.table.full_name());
-        self.execute("", &Statement { sql, params: event.iter().map(Param::of).collect(), names: Vec::new() })
-            .await
-            .map(drop)
-    }
-
-    fn spell<'c>(&self, change: &Change<'c>) -> Statement<'c> {
-        let (table, mut statement) = (change.table.full_name(), Statement::default());
-        statement.sql = match change.verb {
-            Verb::Create if change.values.is_empty() => format!("insert into {table} default values"),
-            Verb::Create => {
-                let columns: Vec<_> = change.values.iter().map(|value| quote(&value.column)).collect();
-                let values: Vec<_> =
-                    change.values.iter().map(|value| expression(change, value, &mut statement)).collect();
-                format!("insert into {table} ({}) values ({})", columns.join(", "), values.join(", "))
-            }
-            Verb::Update | Verb::SoftDelete => {
-                let settings = settings(change, change.values, &mut statement).join(", ");
-                format!("update {table} set {settings} where {}", self.by_key(change, &mut statement))
-            }
-            Verb::Delete => format!("delete from {table} where {}", self.by_key(change, &mut statement)),
-        };
-        statement
-    }
-
-    fn by_key<'c>(&self, change: &Change<'c>, statement: &mut Statement<'c>) -> String {
-        let mut conditions = settings(change, change.key, statement);
-        conditions.extend(self.actor.row_filter(change.table));
-        conditions.join(" and ")
     }
 
     fn returned(&self, rows: &[Row], shown: &[&Attribute]) -> Result<RowSet> {
@@ -128,25 +137,6 @@ impl Transaction<'_> {
             rows: rows.iter().map(cells).collect::<Result<_>>()?,
             truncated: false,
         })
-    }
-}
-
-/// Each as `column = value`.
-fn settings<'c>(change: &Change<'c>, assignments: &'c [Assignment], statement: &mut Statement<'c>) -> Vec<String> {
-    assignments
-        .iter()
-        .map(|each| format!("{} = {}", quote(&each.column), expression(change, each, statement)))
-        .collect()
-}
-
-fn expression<'c>(change: &Change<'c>, assignment: &'c Assignment, statement: &mut Statement<'c>) -> String {
-    let Assignment { column, value_type, source } = assignment;
-    match source {
-        Source::Value(cell) => statement.bind(column, Param::typed(cell, value_type)),
-        Source::Now => "pg_catalog.now()".to_owned(),
-        Source::NextNumber => {
-            format!("(select coalesce(pg_catalog.max({}), 0) + 1 from {})", quote(column), change.table.full_name())
-        }
     }
 }
 

@@ -10,7 +10,7 @@ use super::database::connect;
 use super::{Database, Error};
 use crate::postgres::errors;
 use crate::postgres::values::{Form, type_name};
-use crate::{Postgres, Settings};
+use crate::{Db, Settings};
 
 const BEGIN: &str = "begin read only; set local statement_timeout = '30s'; set local extra_float_digits = 3";
 
@@ -24,7 +24,7 @@ pub struct Inspection {
 impl Database {
     /// Runs one query of the operator's, never an agent's, in a read-only transaction.
     pub async fn inspect(&self, sql: &str, max_rows: usize) -> Result<Inspection, Error> {
-        let driver = Postgres::new(Settings { url: self.url(), ..Settings::default() }).map_err(io::Error::other)?;
+        let driver = Db::new(Settings { url: self.url(), ..Settings::default() }).map_err(io::Error::other)?;
         let (catalog, _) = driver.catalog().await?;
         let connection = connect(&self.url()).await?;
         let client = &connection.client;

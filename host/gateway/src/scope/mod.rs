@@ -57,11 +57,11 @@ impl Scope {
         params: Option<&[Cell]>,
     ) -> Result<(Approved, Allowance)> {
         let allowance = self.budget.next_query()?;
-        attempt.statement(sql);
+        let engine = self.database.driver.engine();
+        attempt.statement(engine, sql);
+        engine.ensure_raw_sql()?;
         self.grants.require(Grant::Sql)?;
-        let approve =
-            |actor: &Actor| params.map_or_else(|| actor.approve_unbound(sql), |params| actor.approve_read(sql, params));
-        let approved = self.consult(approve).await?;
+        let approved = self.consult(|actor| actor.approve_sql(sql, params)).await?;
         attempt.tables(approved.table_names());
         Ok((approved, allowance))
     }
@@ -88,7 +88,7 @@ impl Scope {
             self.grants.require(Grant::Read)?;
             let allowance = self.capped(left, wanted);
             let approved = self.consult(|actor| approve(actor, allowance.rows)).await?;
-            attempt.statement(approved.sql());
+            attempt.statement(approved.actor().engine(), approved.sql());
             attempt.tables(approved.table_names());
             Ok((approved.actor().clone(), self.rows(&attempt, &approved, allowance).await?))
         };

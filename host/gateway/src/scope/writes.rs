@@ -2,7 +2,7 @@
 //! intent is on the record.
 
 use rowgate_audit::{Attempt, Kind};
-use rowgate_db::{Changed, Pending};
+use rowgate_db::Pending;
 use rowgate_policy::plan::{Field, Mutation};
 use rowgate_policy::{Actor, Grant, Result, RowSet};
 
@@ -24,7 +24,7 @@ impl Scope {
             return Ok(Vec::new());
         }
         let pending = self.database.driver.write(&write, left.bytes).await?;
-        let count = pending.value().value.count;
+        let count = pending.changed_rows();
         if let Err(too_many) = self.budget.change(count, write.actor().policy().limits(), dry_run) {
             return pending.roll_back().await.and(Err(too_many));
         }
@@ -63,13 +63,14 @@ impl Scope {
         attempt.finish(rows)
     }
 
-    async fn conclude(&mut self, attempt: &Attempt, pending: Pending<Changed>, dry_run: bool) -> Result<Vec<RowSet>> {
-        self.budget.spend(pending.value().value.rows.iter().map(|set| set.rows.len()).sum(), pending.value().bytes);
+    async fn conclude(&mut self, attempt: &Attempt, pending: Pending, dry_run: bool) -> Result<Vec<RowSet>> {
+        let (rows, bytes) = pending.fetched();
+        self.budget.spend(rows, bytes);
         if dry_run {
             attempt.dry_run();
-            return Ok(pending.roll_back().await?.rows);
+            return pending.roll_back().await;
         }
         attempt.intend().await?;
-        Ok(pending.commit().await?.rows)
+        pending.commit().await
     }
 }

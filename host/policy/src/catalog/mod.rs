@@ -16,14 +16,17 @@ pub use routine::{Body, Operator, Origin, Parameter, Passing, Routine, Signature
 pub use types::{Cast, Type, TypeKind};
 pub use value_type::ValueType;
 
-use crate::name::Name;
+use crate::Engine;
+use crate::name::{Name, quote};
 
 /// The database's own identifier for an object.
 pub type Id = u32;
 
 /// What a driver reads from the database.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Snapshot {
+    #[serde(skip)]
+    pub engine: Engine,
     pub version: String,
     pub login: String,
     /// The login's `search_path` setting, as written.
@@ -36,6 +39,22 @@ pub struct Snapshot {
     pub types: Vec<Type>,
     /// Only those that were added to the database.
     pub casts: Vec<Cast>,
+}
+
+impl Snapshot {
+    /// The start of one for an engine without roles: the login may use each of the `schemas`, and
+    /// a bare name means one in the first.
+    pub fn without_roles(engine: Engine, version: String, login: String, schemas: Vec<String>) -> Self {
+        Self {
+            engine,
+            version,
+            search_path: schemas.first().map(|schema| quote(schema)).unwrap_or_default(),
+            schemas: schemas.into_iter().map(|name| Schema { name, users: vec!["public".to_owned()] }).collect(),
+            roles: vec![DbRole { name: login.clone(), bypasses_rls: false, assumable: true, inherits: Vec::new() }],
+            login,
+            ..Self::default()
+        }
+    }
 }
 
 /// An object that lives in a schema.
@@ -112,6 +131,7 @@ impl<T: Object> Index<T> {
 
 #[derive(Debug)]
 pub struct Catalog {
+    pub engine: Engine,
     pub version: String,
     pub login: String,
     pub search_path: String,
@@ -135,6 +155,7 @@ impl From<Snapshot> for Catalog {
             }
         }
         Self {
+            engine: snapshot.engine,
             version: snapshot.version,
             login: snapshot.login,
             search_path: snapshot.search_path,

@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Id, ValueType};
+use crate::Engine;
 use crate::gate::Definition;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelationKind {
+    #[default]
     #[serde(rename = "table")]
     Table,
     #[serde(rename = "partitioned table")]
@@ -21,7 +23,7 @@ pub enum RelationKind {
     Sequence,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Relation {
     pub id: Id,
     pub schema: String,
@@ -43,7 +45,7 @@ pub struct Relation {
     pub comment: Option<String>,
     /// For a view or a materialized view: its query, with every name qualified.
     pub definition: Option<Definition>,
-    /// What that query reads.
+    /// What that query reads, or what a virtual table takes its rows from.
     #[serde(default)]
     pub reads: Vec<Read>,
     #[serde(default)]
@@ -77,8 +79,8 @@ impl Relation {
     }
 
     /// Whether its query may read columns that `reads` does not list.
-    pub(crate) fn reads_whole_rows(&self) -> bool {
-        self.definition.as_ref().is_none_or(Definition::has_whole_row)
+    pub(crate) fn reads_whole_rows(&self, engine: Engine) -> bool {
+        self.definition.as_ref().is_none_or(|query| engine == Engine::Postgres && query.has_whole_row())
     }
 }
 
@@ -91,7 +93,7 @@ pub struct Read {
 }
 
 /// A column of a relation.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Attribute {
     pub name: String,
     pub type_id: Id,

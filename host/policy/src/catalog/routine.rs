@@ -5,11 +5,12 @@ use serde::Deserialize;
 use super::{Id, ValueType};
 use crate::gate::Definition;
 
-#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Builtin,
     Extension(String),
+    #[default]
     Application,
 }
 
@@ -29,7 +30,7 @@ pub enum Body {
     Opaque,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Routine {
     pub id: Id,
     pub schema: String,
@@ -66,7 +67,7 @@ pub struct Routine {
 }
 
 /// How to call a routine by itself.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Signature {
     /// Whether it is run by `CALL` rather than selected from.
     pub is_procedure: bool,

@@ -57,6 +57,11 @@ impl ValueType {
         }
     }
 
+    /// Whether a column of it marks a deleted row by being set, rather than by holding a time.
+    pub(crate) fn is_flag(&self) -> bool {
+        matches!(self, Self::Boolean | Self::Flag | Self::Integer { .. })
+    }
+
     /// The values of an enum, or of the elements of an array of one.
     pub(crate) fn labels(&self) -> &[String] {
         match self {

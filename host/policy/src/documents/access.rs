@@ -42,12 +42,33 @@ impl Actor {
             grants.entry(&grant.role).or_default().push(format!("{}{columns}", grant.privilege));
         }
         json!({
-            "table": self.name_for(table).to_string(),
-            "rls": table.rls,
+            "table": self.name_for(table),
+            "rls": self.limits_rows(table),
             "forced": table.rls_forced,
-            "policies": table.policies.iter().map(|policy| self.row_policy(table, policy)).collect::<Value>(),
+            "policies": table.policies.iter().map(|policy| self.row_policy(table, policy)).chain(self.scope_policy(table)).collect::<Value>(),
             "grants": grants,
         })
+    }
+
+    /// Whether the database's row-level security, or a row scope, picks its rows by user.
+    pub(super) fn limits_rows(&self, table: &Relation) -> bool {
+        table.rls || !self.policy.table(table).scope.is_empty()
+    }
+
+    /// A row scope in the form of the restrictive policy that it amounts to.
+    pub(super) fn scope_policy(&self, table: &Relation) -> Option<Value> {
+        let scope = self.policy.table(table).scope.iter();
+        let condition = scope.map(|(column, claim)| format!("{column} = claim('{claim}')")).reduce(|a, b| format!("{a} and {b}"))?;
+        let condition = self.screened(table, Some(&condition));
+        Some(json!({
+            "name": "row_scope",
+            "command": "ALL",
+            "permissive": false,
+            "roles": ["public"],
+            "applies": true,
+            "using": condition,
+            "with_check": condition,
+        }))
     }
 
     pub(super) fn applies(&self, table: &Relation, policy: &RowPolicy) -> bool {

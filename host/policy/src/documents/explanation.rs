@@ -30,7 +30,7 @@ const KEPT: &[(&str, &str)] = &[
 ];
 
 impl Approved {
-    /// Takes the top node of `EXPLAIN (ANALYZE, FORMAT JSON)`.
+    /// Takes the top node of Postgres's `EXPLAIN (ANALYZE, FORMAT JSON)`. Other drivers use its keys.
     pub fn explanation(&self, top: &Value) -> Value {
         let actor = self.actor();
         // Postgres 18 prints counts with decimals.
@@ -65,7 +65,10 @@ impl Actor {
     fn policies_on_reading(&self, table: &Relation) -> Value {
         let reads = table.policies.iter().filter(|policy| matches!(policy.command.as_str(), "SELECT" | "ALL"));
         let applied: Vec<_> = reads.filter(|policy| self.applies(table, policy)).collect();
-        let note = if !table.rls {
+        let scope = self.scope_policy(table);
+        let note = if !table.rls && scope.is_some() {
+            "A row is visible if it matches the caller's claims. Without such a claim, none is.".to_owned()
+        } else if !table.rls {
             "Row-level security is off for this table.".to_owned()
         } else if applied.iter().any(|policy| policy.permissive) {
             "A row is visible if one permissive policy admits it and every restrictive one does.".to_owned()
@@ -73,9 +76,9 @@ impl Actor {
             format!("No policy lets the role {} read this table, so it shows no rows.", self.db_role())
         };
         compact(json!({
-            "table": self.name_for(table).to_string(),
-            "rls": table.rls,
-            "policies": applied.iter().map(|policy| self.row_policy(table, policy)).collect::<Value>(),
+            "table": self.name_for(table),
+            "rls": self.limits_rows(table),
+            "policies": applied.iter().map(|policy| self.row_policy(table, policy)).chain(scope).collect::<Value>(),
             "note": note,
         }))
     }

@@ -10,7 +10,7 @@ use crate::{Actor, Result, Verb};
 impl Actor {
     pub fn describe_database(&self, overview: Option<&str>) -> Value {
         let version = &self.policy.catalog.version;
-        compact(json!({"engine": "postgres", "version": version, "role": self.db_role(), "overview": overview}))
+        compact(json!({"engine": self.engine(), "version": version, "role": self.db_role(), "overview": overview}))
     }
 
     /// Every table and view, with partitions folded into their parent.
@@ -62,9 +62,9 @@ impl Actor {
         compact(json!({
             "schema": table.schema,
             "name": table.name,
-            "sql_name": self.name_for(table).to_string(),
+            "sql_name": self.name_for(table),
             "kind": table.kind,
-            "rls": table.rls,
+            "rls": self.limits_rows(table),
             "readable": passes && self.may_select(table),
             "verbs": (!verbs.is_empty()).then_some(verbs),
             "partitions": partitioned.then_some(descendants),
@@ -102,7 +102,7 @@ impl Actor {
             json!({
                 "name": self.screened(table, Some(&key.name)),
                 "columns": key.columns,
-                "references": self.name_for(target).to_string(),
+                "references": self.name_for(target),
                 "referenced_columns": key.referenced_columns,
                 "on_delete": key.on_delete,
             })

@@ -75,7 +75,7 @@ impl<'a> Review<'a> {
         let name = self.actor.name_for(table);
         let protected_parent = self.catalog.ancestors(table).into_iter().rfind(|parent| parent.rls);
         if let Some(parent) = protected_parent.filter(|_| table.is_partition || !table.rls) {
-            let parent = self.actor.name_for(parent).to_string();
+            let parent = self.actor.name_for(parent);
             let parent = self.policy.shown(&parent, None);
             let reason =
                 format!("{name} is part of {parent}, and reading it directly skips that table's row-level security.");

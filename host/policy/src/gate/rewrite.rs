@@ -16,9 +16,9 @@ use super::statement::Statement;
 use super::syntax::{self, BASE_STACK};
 use super::tokens::Token;
 use super::uses::{GroupKey, RelationUse, Uses};
-use crate::catalog::{Object, Relation};
+use crate::catalog::{Id, Object, Relation};
 use crate::name::quote;
-use crate::{Actor, Code, Failure, Result};
+use crate::{Actor, Cell, Code, Failure, Result};
 
 const MAX_REWRITTEN_BYTES: usize = 2_000_000;
 
@@ -31,8 +31,8 @@ pub(super) struct Rewritten {
 }
 
 /// Absent where the statement can run as it is.
-pub(super) fn rewrite(actor: &Actor, statement: &Statement<'_>) -> Result<Option<Rewritten>> {
-    let mut rewriter = Rewriter { actor, written_bytes: 0, subqueries: 0 };
+pub(super) fn rewrite(actor: &Actor, statement: &Statement<'_>, params: &mut Vec<Cell>) -> Result<Option<Rewritten>> {
+    let mut rewriter = Rewriter { actor, params, filters: HashMap::new(), written_bytes: 0, subqueries: 0 };
     let source = Source {
         sql: statement.source,
         tokens: &statement.tokens,
@@ -61,6 +61,9 @@ struct Source<'s> {
 
 struct Rewriter<'a> {
     actor: &'a Actor,
+    /// The statement's own, to which those of row scopes are added.
+    params: &'a mut Vec<Cell>,
+    filters: HashMap<Id, Option<String>>,
     written_bytes: usize,
     /// How many of them read a restricted table itself.
     subqueries: usize,
@@ -116,7 +119,7 @@ impl<'a> Rewriter<'a> {
         let columns: Vec<_> = self.actor.readable_columns(table).iter().map(|column| quote(&column.name)).collect();
         let opening = format!(" (select {} from {} ", columns.join(", "), self.rows(used, table)?);
         let is_plain = !source.is_view && used.at.is_some_and(|at| source.uses.plainly_compared.contains(&at));
-        let closing = match self.actor.row_filter(table) {
+        let closing = match self.filter(table) {
             // The planner moves no condition past an OFFSET, so none of the agent's meets a dropped row.
             Some(filter) if !is_plain => format!(" where {filter} offset 0) "),
             Some(filter) => format!(" where {filter}) "),
@@ -138,6 +141,15 @@ impl<'a> Rewriter<'a> {
             }
         }
         Ok(())
+    }
+
+    fn filter(&mut self, table: &Relation) -> &Option<String> {
+        self.filters.entry(table.id).or_insert_with(|| {
+            self.actor.row_filter(table, &mut |_, value| {
+                self.params.push(value);
+                format!("${}", self.params.len())
+            })
+        })
     }
 
     /// What the subquery for `table` selects from.

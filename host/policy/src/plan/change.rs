@@ -23,8 +23,9 @@ pub(super) struct Planned {
 
 /// One of them, for a driver to spell in its dialect.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub struct Change<'a> {
-    actor: &'a Actor,
+    pub actor: &'a Actor,
     pub table: &'a Relation,
     pub verb: Verb,
     /// Empty for a create.

@@ -12,7 +12,7 @@ use crate::name::excerpt;
 use crate::{Cell, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     /// Any value of the type will do: one that the column has no room for equals no row.
     Compare,
     Store,
@@ -20,7 +20,7 @@ pub(super) enum Purpose {
 
 impl ValueType {
     /// `name` is that of the column or the argument.
-    pub(super) fn coerce(&self, name: &str, cell: &Cell, purpose: Purpose) -> Result<Cell> {
+    pub(crate) fn coerce(&self, name: &str, cell: &Cell, purpose: Purpose) -> Result<Cell> {
         if cell.text().is_some_and(|text| text.contains('\0')) {
             return Err(invalid(format!("`{name}` cannot hold a NUL character.")));
         }
@@ -36,7 +36,7 @@ impl ValueType {
         };
         match self {
             Self::Boolean => boolean(text).map(Cell::Boolean),
-            Self::Flag => boolean(text).map(|flag| Cell::Number(u8::from(flag).to_string())),
+            Self::Flag => boolean(text).map(i8::from).or_else(|| text.parse().ok()).map(|flag| Cell::Number(flag.to_string())),
             Self::Integer { min, max } => {
                 let integer = Decimal::parse(text)?.integer().filter(|integer| (min..=max).contains(&integer))?;
                 Some(Cell::Number(integer.to_string()))
@@ -63,6 +63,8 @@ impl ValueType {
             Self::Array(element) => {
                 element.fit_all(serde_json::from_str(text).ok()?, purpose).map(|all| Cell::Json(all.to_string()))
             }
+            // Where a column has no type, a number and its digits are different values.
+            Self::Other if matches!(cell, Cell::Number(_)) && Decimal::parse(raw).is_some() => Some(cell.clone()),
             Self::Other => Some(Cell::Text(raw.to_owned())),
         }
     }

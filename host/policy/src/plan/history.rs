@@ -7,31 +7,26 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
+use super::query::output;
 use super::{ApprovedCall, Assignment, Change, Source};
 use crate::approved::Author;
 use crate::catalog::{Object, Relation};
-use crate::name::quote;
-use crate::{Actor, Approved, Cell, Code, Failure, Result, RowSet, Verb};
+use crate::{Actor, Approved, Bound, Cell, Code, Engine, Failure, Result, RowSet, Verb};
 
 pub(crate) const COLUMNS: [&str; 7] = ["id", "at", "actor", "type", "dataset", "item_id", "payload"];
 
 /// Where one caller's events go.
 #[derive(Debug)]
 pub struct History<'a> {
-    pub table: &'a Relation,
+    engine: Engine,
+    table: &'a Relation,
     /// The caller's `sub`. Callers without one are told apart by all of their claims.
     actor: String,
 }
 
-/// The values of [`History::WRITTEN`].
-pub type Event = [Cell; 5];
-
 impl History<'_> {
-    /// The database fills in the other columns.
-    pub const WRITTEN: [&'static str; 5] = ["actor", "type", "dataset", "item_id", "payload"];
-
     /// `row` is what the change returned, which has the key of a new row.
-    pub fn of_change(&self, change: &Change<'_>, row: &RowSet) -> Event {
+    pub fn of_change(&self, change: &Change<'_>, row: &RowSet) -> Bound {
         let returned =
             |name: &String| row.rows.first()?.get(row.columns.iter().position(|c| c.name == *name)?).cloned();
         let value = |assignment: &Assignment| match &assignment.source {
@@ -53,13 +48,22 @@ impl History<'_> {
         self.event(kind, change.table.full_name().to_string(), object(key), payload)
     }
 
-    pub fn of_call(&self, call: &ApprovedCall<'_>) -> Event {
+    pub fn of_call(&self, call: &ApprovedCall<'_>) -> Bound {
         let arguments = call.arguments().iter().filter_map(|(name, value)| Some((*name, value.clone()?)));
         self.event("procedure-called", call.id().to_owned(), Cell::Null, object(arguments))
     }
 
-    fn event(&self, kind: &str, dataset: String, item_id: Cell, payload: Cell) -> Event {
-        [Cell::Text(self.actor.clone()), Cell::Text(kind.to_owned()), Cell::Text(dataset), item_id, payload]
+    /// The statement that stores an event. The database fills in the other columns.
+    fn event(&self, kind: &str, dataset: String, item_id: Cell, payload: Cell) -> Bound {
+        let mut bound = Bound::new(self.engine);
+        let values = [Cell::Text(self.actor.clone()), Cell::Text(kind.to_owned()), Cell::Text(dataset), item_id, payload];
+        let columns = COLUMNS[2..].iter().filter_map(|name| self.table.column(name));
+        let (columns, values): (Vec<_>, Vec<_>) = columns
+            .zip(values)
+            .map(|(column, value)| (self.engine.dialect().quote(&column.name), bound.bind(&column.name, &column.value_type, value)))
+            .unzip();
+        bound.sql = format!("insert into {} ({}) values ({})", self.engine.qualified(self.table), columns.join(", "), values.join(", "));
+        bound
     }
 }
 
@@ -71,13 +75,13 @@ impl Actor {
     pub(super) fn history(&self) -> Option<History<'_>> {
         let table = self.policy.catalog.relations.get(self.policy.history?)?;
         let sub = self.claims().text("sub").filter(|sub| !sub.is_empty() && !sub.starts_with('{'));
-        Some(History { table, actor: sub.map_or_else(|| self.claims().to_json(), str::to_owned) })
+        Some(History { engine: self.engine(), table, actor: sub.map_or_else(|| self.claims().to_json(), str::to_owned) })
     }
 
     /// A page of the caller's events, newest first, to be passed through [`Self::show_history`].
     pub fn approve_history(&self, table: Option<&str>, max_rows: u32, offset: u32) -> Result<Approved> {
         self.ensure_fit()?;
-        let History { table: history, actor } = self.history().ok_or_else(|| {
+        let History { engine, table: history, actor } = self.history().ok_or_else(|| {
             let hint = "The operator can name one in `policy.history_table`.";
             Failure::blocked(Code::CapabilityDenied, "This connector has no history table.", hint)
         })?;
@@ -87,17 +91,20 @@ impl Actor {
             Some(table) => vec![self.table(table)?.full_name().to_string()],
             None => self.datasets().into_keys().chain(procedures()).collect(),
         };
-        // The actor stands in the list too, so that it is never empty.
-        let params: Vec<_> = [actor].into_iter().chain(datasets).map(Cell::Text).collect();
-        let listed: Vec<_> = (1..=params.len()).map(|number| format!("${number}")).collect();
-        let columns: Vec<_> = COLUMNS.into_iter().filter(|column| *column != "actor").map(quote).collect();
+        let (dialect, mut bound, mut conditions) = (engine.dialect(), Bound::new(engine), Vec::new());
+        for (name, values) in [("actor", vec![actor]), ("dataset", datasets)] {
+            let (column, values) = (self.column_of(history, name)?, Vec::from_iter(values.into_iter().map(Cell::Text)));
+            conditions.push(self.is_among(column, &values, &mut |column, value| bound.bind(name, &column.value_type, value)));
+        }
+        let shown = COLUMNS.into_iter().filter(|name| *name != "actor").filter_map(|name| history.column(name));
         let sql = format!(
-            "select {} from {} where actor = $1 and dataset in ({}) order by id desc limit {} offset {offset}",
-            columns.join(", "),
-            history.full_name(),
-            listed.join(", "),
-            u64::from(max_rows) + 1,
+            "select {} from {} where {} order by id desc {}",
+            shown.map(|column| output(dialect, dialect.shown(column), &column.name)).collect::<Vec<_>>().join(", "),
+            engine.qualified(history),
+            conditions.join(" and "),
+            dialect.page(true, u64::from(max_rows) + 1, offset),
         );
+        let params = bound.params.into_iter().map(|binding| binding.value).collect();
         Ok(Approved {
             actor: self.clone(),
             sql,
@@ -122,7 +129,7 @@ impl Actor {
                 key => key.map_or(Cell::Null, |key| Value::Object(key).into()),
             };
             *payload = visible(payload).map_or(Cell::Null, |payload| Value::Object(payload).into());
-            *dataset = Cell::Text(self.name_for(table).to_string());
+            *dataset = Cell::Text(self.name_for(table));
         }
         events
     }

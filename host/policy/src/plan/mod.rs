@@ -11,10 +11,12 @@ mod moment;
 mod mutation;
 mod procedure;
 mod query;
+mod spelling;
 
 pub use change::{ApprovedWrite, Assignment, Change, Source, too_many_rows};
 pub(crate) use history::COLUMNS as HISTORY_COLUMNS;
-pub use history::{Event, History};
+pub(crate) use coerce::Purpose;
+pub use history::History;
 pub use mutation::Mutation;
 pub use procedure::ApprovedCall;
 pub use query::{Aggregate, Filter, Order, QueryPlan};

@@ -116,11 +116,12 @@ impl Actor {
         self.ensure_settable(table, column, verb)?;
         let is_moment =
             matches!(column.value_type, ValueType::Date | ValueType::Time { .. } | ValueType::Timestamp { .. });
-        if is_moment && value.text().is_some_and(|text| matches!(text.to_ascii_lowercase().as_str(), "now" | "now()")) {
+        if is_moment && self.scope_of(table, column).is_none() && value.text().is_some_and(|text| matches!(text.to_ascii_lowercase().as_str(), "now" | "now()")) {
             return Ok(assign(column, Source::Now));
         }
         let (value, listed) = (column.value_type.coerce(name, value, Purpose::Store)?, &column.listed_values);
         match value.text() {
+            _ if self.scope_of(table, column).is_some_and(|scope| !scope.contains(&value)) => Err(out_of_scope()),
             None if !column.nullable => Err(invalid(format!("`{name}` cannot be null."))),
             Some(text) if !listed.is_empty() && listed.iter().all(|allowed| allowed != text) => {
                 Err(invalid(format!("`{name}` must be {}.", one_of(listed))))
@@ -149,18 +150,31 @@ impl Actor {
     fn completion(&self, table: &Relation, given: &[Field], problems: &mut Problems) -> Vec<Assignment> {
         let (given, marker) = (given.iter().map(|field| &field.name).collect::<HashSet<_>>(), self.marker(table));
         let complete = |column: &Attribute| match NewValue::of(table, column) {
+            _ if given.contains(&column.name) => None,
+            made if let Some(scope) = self.scope_of(table, column) => problems.note(match (scope.as_slice(), made) {
+                ([only], NewValue::Required | NewValue::Optional) => Ok(assign(column, Source::Value(only.clone()))),
+                ([_, _, ..], NewValue::Required | NewValue::Optional) if !self.policy.table(table).masks(&column.name) => {
+                    Err(invalid(format!("`{}` is required, since this caller has several.", column.name)))
+                }
+                _ => Err(out_of_scope()),
+            }),
             NewValue::Uuid => Some(assign(column, Source::Value(Cell::Text(Uuid::new_v4().to_string())))),
             NewValue::NextNumber => Some(assign(column, Source::NextNumber)),
             NewValue::Required if marker.is_some_and(|marker| marker.name == column.name) => {
                 Some(marking(column, false))
             }
-            NewValue::Required if !given.contains(&column.name) => {
+            NewValue::Required => {
                 problems.note(Err(invalid(format!("`{}` is required.", column.name))))
             }
-            NewValue::Required | NewValue::Optional | NewValue::Database => None,
+            NewValue::Optional | NewValue::Database => None,
         };
         table.columns.iter().filter_map(complete).collect()
     }
+}
+
+fn out_of_scope() -> Failure {
+    let hint = "get_policies shows the table's row scope. Leave its column out, and it is filled in from the caller's claim.";
+    Failure::blocked(Code::PermissionDenied, "The row would be outside this caller's row scope.", hint)
 }
 
 /// Each field, or a failure where its name came before.
@@ -178,7 +192,7 @@ fn assign(column: &Attribute, source: Source) -> Assignment {
 
 fn marking(marker: &Attribute, deleted: bool) -> Assignment {
     let source = match marker.value_type {
-        ValueType::Date | ValueType::Timestamp { .. } => Source::Now,
+        _ if !marker.value_type.is_flag() => Source::Now,
         ValueType::Boolean => Source::Value(Cell::Boolean(deleted)),
         _ => Source::Value(Cell::Number(u8::from(deleted).to_string())),
     };

@@ -1,13 +1,15 @@
 //! Typed reads. The statement that is made from one goes through the gate like any other.
 
+use std::collections::HashSet;
+
 use super::coerce::Purpose;
 use super::invalid;
-use crate::approved::{Author, of_plan};
-use crate::catalog::{Attribute, Object, Relation, ValueType};
-use crate::name::{excerpt, quote};
-use crate::{Actor, Approved, Cell, Code, Failure, Result};
+use crate::catalog::{Attribute, Relation, ValueType};
+use crate::name::excerpt;
+use crate::{Actor, Approved, Cell, Code, Dialect, Failure, Result};
 
-const MAX_VALUES: usize = 2_000;
+/// Some are bound twice, and SQL Server takes 2,100.
+const MAX_VALUES: usize = 1_000;
 const MAX_TERMS: usize = 1_000;
 
 #[derive(Debug, Clone, Default)]
@@ -49,55 +51,49 @@ impl Actor {
             let reason = format!("A read may have {MAX_TERMS} columns, filters and orders, and {MAX_VALUES} values.");
             return Err(Failure::blocked(Code::LimitExceeded, reason, "Split it into several."));
         }
-        let mut writer = Writer { actor: self, table: self.table(&plan.table)?, params: Vec::new(), names: Vec::new() };
+        let (table, dialect) = (self.table(&plan.table)?, self.engine().dialect());
+        let mut writer = Writer { actor: self, dialect, table, params: Vec::new(), names: Vec::new() };
         let sql = writer.select(plan, u64::from(max_rows) + 1)?;
-        let approved = self.approve_read(&sql, &writer.params).map_err(of_plan)?;
-        Ok(Approved { author: Author::Host { columns: writer.names }, ..approved })
+        self.approve_own(&sql, &writer.params, writer.names)
     }
 }
 
 struct Writer<'a> {
     actor: &'a Actor,
+    dialect: &'static dyn Dialect,
     table: &'a Relation,
     params: Vec<Cell>,
     names: Vec<String>,
 }
 
+/// An aggregate, as it is sorted and as it is shown.
+struct Computed {
+    name: String,
+    call: String,
+    shown: String,
+}
+
 impl<'a> Writer<'a> {
     fn select(&mut self, plan: &QueryPlan, limit: u64) -> Result<String> {
+        let dialect = self.dialect;
         let mut columns = plan.columns.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?;
-        let aggregates =
-            plan.aggregates.iter().map(|aggregate| self.aggregate(aggregate)).collect::<Result<Vec<_>>>()?;
+        let computed = plan.aggregates.iter().map(|aggregate| self.aggregate(aggregate)).collect::<Result<Vec<_>>>()?;
         let conditions = plan.filters.iter().map(|filter| self.condition(filter)).collect::<Result<Vec<_>>>()?;
-        let is_grouped = !aggregates.is_empty();
+        let is_grouped = !computed.is_empty();
         if columns.is_empty() && !is_grouped {
             columns = self.actor.readable_columns(self.table);
         }
-        let groups: Vec<_> = columns.iter().filter(|_| is_grouped).map(|column| comparable(column)).collect();
+        let groups: Vec<_> = columns.iter().filter(|_| is_grouped).map(|column| dialect.comparable(column)).collect();
+        let order = self.order(&plan.order_by, &columns, &computed)?;
+        let page = dialect.page(!order.is_empty(), limit, plan.offset);
 
-        let mut order = Vec::new();
-        for Order { column: name, descending } in &plan.order_by {
-            let term = match aggregates.iter().find(|(_, result)| result == name) {
-                Some((call, _)) => call.clone(),
-                None => comparable(self.column(name)?),
-            };
-            if is_grouped && !groups.contains(&term) && aggregates.iter().all(|(call, _)| *call != term) {
-                return Err(invalid(format!("`{name}` is neither grouped by nor computed, so it gives no order.")));
-            }
-            order.push(format!("{term}{}", if *descending { " desc" } else { "" }));
-        }
-        // So that pages neither overlap nor skip. Rows that tie in all that is shown are interchangeable.
-        order.extend(
-            self.key().filter(|_| !is_grouped).as_ref().unwrap_or(&columns).iter().map(|column| comparable(column)),
-        );
-
-        let shown = columns.iter().map(|column| match is_grouped && !column.sortable {
-            true => format!("{} as {}", comparable(column), quote(&column.name)),
-            false => quote(&column.name),
+        // What is shown of a group must be what it was grouped by.
+        let shown = columns.iter().map(|column| match dialect.comparable(column) {
+            grouped if is_grouped && grouped != dialect.quote(&column.name) => output(dialect, grouped, &column.name),
+            _ => output(dialect, dialect.shown(column), &column.name),
         });
-        let outputs: Vec<_> =
-            shown.chain(aggregates.iter().map(|(call, name)| format!("{call} as {}", quote(name)))).collect();
-        let mut sql = format!("select {} from {}", outputs.join(", "), self.table.full_name());
+        let outputs: Vec<_> = shown.chain(computed.into_iter().map(|each| output(dialect, each.shown, &each.name))).collect();
+        let mut sql = format!("select {} from {}", outputs.join(", "), self.actor.engine().qualified(self.table));
         for (keyword, parts, separator) in
             [("where", conditions, " and "), ("group by", groups, ", "), ("order by", order, ", ")]
         {
@@ -105,7 +101,34 @@ impl<'a> Writer<'a> {
                 sql.push_str(&format!(" {keyword} {}", parts.join(separator)));
             }
         }
-        Ok(format!("{sql} limit {limit} offset {}", plan.offset))
+        Ok(format!("{sql} {page}"))
+    }
+
+    /// The order asked for, and then one under which pages neither overlap nor skip.
+    fn order(&self, asked: &[Order], shown: &[&Attribute], computed: &[Computed]) -> Result<Vec<String>> {
+        let dialect = self.dialect;
+        let term = |column: &Attribute| dialect.canonical(&column.value_type, dialect.comparable(column));
+        let (mut order, mut seen) = (Vec::new(), HashSet::new());
+        for Order { column: name, descending } in asked.iter().filter(|order| seen.insert(&order.column)) {
+            let (term, nullable) = match computed.iter().find(|each| each.name == *name) {
+                Some(each) => (each.call.clone(), true),
+                None => match self.column(name)? {
+                    column if computed.is_empty() || shown.iter().any(|group| group.name == *name) => (term(column), column.nullable),
+                    _ => return Err(invalid(format!("`{name}` is neither grouped by nor computed, so it gives no order."))),
+                },
+            };
+            order.push(dialect.order(&term, *descending, nullable));
+        }
+        match self.key().filter(|_| computed.is_empty()) {
+            // As it is stored, so that its index serves.
+            Some(key) => order.extend(key.iter().filter(|part| seen.insert(&part.name)).map(|part| dialect.quote(&part.name))),
+            // Rows that tie in all that is shown are interchangeable.
+            None => {
+                let rest = shown.iter().filter(|column| seen.insert(&column.name));
+                order.extend(rest.map(|column| dialect.order(&term(column), false, column.nullable)));
+            }
+        }
+        Ok(order)
     }
 
     fn column(&self, name: &str) -> Result<&'a Attribute> {
@@ -119,20 +142,23 @@ impl<'a> Writer<'a> {
         key.iter().map(|name| readable.iter().copied().find(|column| column.name == *name)).collect()
     }
 
-    /// The call, and the name of its result.
-    fn aggregate(&self, Aggregate { function, column }: &Aggregate) -> Result<(String, String)> {
+    fn aggregate(&self, Aggregate { function, column }: &Aggregate) -> Result<Computed> {
         let column = column.as_ref().map(|name| self.column(name)).transpose()?;
         let is_number = |column: &Attribute| {
             use ValueType::{Decimal, Flag, Float, Integer, Other};
             matches!(column.value_type, Flag | Integer { .. } | Decimal(_) | Float { .. } | Other)
         };
+        let computed = |name: String| {
+            let call = self.dialect.aggregate(function, column);
+            Computed { name, shown: self.dialect.shown_aggregate(function, column, call.clone()), call }
+        };
         match (function.as_str(), column) {
-            ("count", None) => Ok(("count(*)".to_owned(), "count".to_owned())),
+            ("count", None) => Ok(computed("count".to_owned())),
             ("sum" | "avg", Some(column)) if !is_number(column) => {
                 Err(invalid(format!("`{}` is no number, so it has no {function}.", column.name)))
             }
             ("count" | "sum" | "avg" | "min" | "max", Some(column)) => {
-                Ok((format!("{function}({})", quote(&column.name)), format!("{function}_{}", column.name)))
+                Ok(computed(format!("{function}_{}", column.name)))
             }
             _ => Err(invalid(format!("`{}` cannot be computed this way.", excerpt(function, 80)))
                 .with_hint("Use count, or one of count, sum, avg, min and max with a column.")),
@@ -140,51 +166,43 @@ impl<'a> Writer<'a> {
     }
 
     fn condition(&mut self, Filter { column, op, values }: &Filter) -> Result<String> {
-        let column = self.column(column)?;
-        let (name, compared) = (quote(&column.name), comparable(column));
-        let operator = match (op.as_str(), values.as_slice()) {
+        let (column, dialect, actor) = (self.column(column)?, self.dialect, self.actor);
+        let name = dialect.quote(&column.name);
+        let value_type = if op == "ilike" { &ValueType::Text { max_chars: None } } else { &column.value_type };
+        let values = values.iter().map(|value| value_type.coerce(&column.name, value, Purpose::Compare));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        let mut bind = |column: &Attribute, value: Cell| {
+            self.params.push(value);
+            self.names.push(column.name.clone());
+            dialect.operand(value_type, format!("${}", self.params.len()))
+        };
+        let (operator, value) = match (op.as_str(), values.as_slice()) {
             ("is_null", []) | ("eq", [Cell::Null]) => return Ok(format!("{name} is null")),
             ("not_null", []) | ("neq", [Cell::Null]) => return Ok(format!("{name} is not null")),
-            ("in", []) => return Ok("false".to_owned()),
-            ("ilike", [pattern]) if *pattern != Cell::Null => {
-                let pattern = self.bind(column, &ValueType::Text { max_chars: None }, pattern)?;
-                return Ok(format!("{name}::text ilike {pattern}"));
-            }
             (_, values) if values.contains(&Cell::Null) => {
                 return Err(invalid(format!("Nothing compares with null, as the filter on `{}` asks.", column.name))
                     .with_hint("Use is_null or not_null."));
             }
-            ("in", _) => "in",
-            ("eq", [_]) => "=",
-            ("neq", [_]) => "<>",
-            ("gt", [_]) => ">",
-            ("gte", [_]) => ">=",
-            ("lt", [_]) => "<",
-            ("lte", [_]) => "<=",
+            ("ilike", [pattern]) => return Ok(dialect.ilike(&name, &bind(column, pattern.clone()))),
+            ("in", _) | ("eq", [_]) => return Ok(actor.is_among(column, &values, &mut bind)),
+            ("neq", [_]) => return Ok(format!("not {}", actor.is_among(column, &values, &mut bind))),
+            ("gt", [value]) => (">", value),
+            ("gte", [value]) => (">=", value),
+            ("lt", [value]) => ("<", value),
+            ("lte", [value]) => ("<=", value),
             (op, values) => {
                 return Err(invalid(format!("No filter is `{}` with {} value(s).", excerpt(op, 80), values.len())).with_hint(
                     "eq, neq, gt, gte, lt, lte and ilike take one value, in takes any number, is_null and not_null none.",
                 ));
             }
         };
-        let bound =
-            values.iter().map(|value| self.bind(column, &column.value_type, value)).collect::<Result<Vec<_>>>()?;
-        Ok(format!("{compared} {operator} ({})", bound.join(", ")))
-    }
-
-    fn bind(&mut self, column: &Attribute, as_type: &ValueType, value: &Cell) -> Result<String> {
-        self.params.push(as_type.coerce(&column.name, value, Purpose::Compare)?);
-        self.names.push(column.name.clone());
-        Ok(format!("${}", self.params.len()))
+        let [left, right] = [dialect.comparable(column), bind(column, value.clone())].map(|side| dialect.canonical(value_type, side));
+        Ok(format!("{left} {operator} {right}"))
     }
 }
 
-/// The column in a form that can be compared and sorted.
-fn comparable(column: &Attribute) -> String {
-    let cast = match column.value_type {
-        _ if column.sortable => "",
-        ValueType::Json => "::jsonb",
-        _ => "::text",
-    };
-    quote(&column.name) + cast
+/// An item of a select list that is to be called `name`.
+pub(super) fn output(dialect: &dyn Dialect, expression: String, name: &str) -> String {
+    let name = dialect.quote(name);
+    if expression == name { name } else { format!("{expression} as {name}") }
 }

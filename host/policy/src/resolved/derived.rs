@@ -31,6 +31,7 @@ impl Tables {
         for child in catalog.descendants(parent) {
             let child = self.of_mut(child);
             child.masked.extend(from.masked.clone());
+            child.scope.extend(from.scope.clone());
             child.soft_delete = from.soft_delete.clone().or(child.soft_delete.take());
         }
     }
@@ -42,7 +43,7 @@ impl Tables {
             let shared = from.masked.clone().into_iter().filter(|(column, _)| parent.column(column).is_some());
             let parent = self.of_mut(parent);
             parent.masked.extend(shared);
-            parent.has_filter_beneath |= from.soft_delete.is_some() && from.soft_delete != parent.soft_delete;
+            parent.has_filter_beneath |= (from.soft_delete.is_some() && from.soft_delete != parent.soft_delete) || !from.scope.is_subset(&parent.scope);
         }
     }
 
@@ -71,7 +72,7 @@ impl Tables {
                     Visibility::Hidden => Some(Code::TableDenied),
                     Visibility::Revealing(code) => Some(code),
                     _ if read.columns.iter().any(|column| beneath.masks(column)) => Some(Code::ColumnDenied),
-                    _ if beneath.has_masks() && view.reads_whole_rows() => Some(Code::ColumnDenied),
+                    _ if beneath.has_masks() && view.reads_whole_rows(catalog.engine) => Some(Code::ColumnDenied),
                     Visibility::Shown | Visibility::Internal => None,
                 };
                 let filtered = beneath.is_filtered();

@@ -109,6 +109,8 @@ pub(crate) struct TablePolicy {
     verbs_at: Option<At>,
     masked: BTreeMap<String, At>,
     pub soft_delete: Option<String>,
+    /// Each column with a claim that it must match.
+    pub scope: BTreeSet<(String, String)>,
     /// Whether it is a view of, or a parent of, a table whose rows are filtered.
     pub has_filter_beneath: bool,
     pub bypasses_rls: bool,
@@ -131,7 +133,7 @@ impl TablePolicy {
 
     /// Whether some of its rows must be kept out of every read.
     pub fn is_filtered(&self) -> bool {
-        self.soft_delete.is_some() || self.has_filter_beneath
+        self.soft_delete.is_some() || !self.scope.is_empty() || self.has_filter_beneath
     }
 
     /// Whether a statement cannot read it as it is.
@@ -167,6 +169,16 @@ impl Policy {
     /// Whether the operator hid a table or masked a column.
     pub fn has_secrets(&self) -> bool {
         !self.secrets.is_empty()
+    }
+
+    /// Whether any table, column or row is kept back, so that the engine's own catalog must be too.
+    pub fn restricts_anything(&self) -> bool {
+        self.has_secrets() || self.history.is_some() || self.tables.0.values().any(TablePolicy::is_filtered)
+    }
+
+    /// Whether callers with different claims get different rows from Rowgate's own filters.
+    pub fn has_row_scope(&self) -> bool {
+        self.tables.0.values().any(|table| !table.scope.is_empty())
     }
 
     pub(crate) fn table(&self, relation: &Relation) -> &TablePolicy {

@@ -7,7 +7,7 @@ use super::names::Names;
 use super::{TablePolicy, Visibility};
 use crate::catalog::{Catalog, Id, Object, Relation, ValueType};
 use crate::rules::At;
-use crate::{Access, Result, Rules, TableRules, Verb};
+use crate::{Access, Engine, Result, Rules, TableRules, Verb};
 
 /// Supabase's own schemas, which stay hidden unless the policy names a table in them.
 const SUPABASE_SCHEMAS: &[&str] =
@@ -94,7 +94,9 @@ impl TablePolicy {
             let at = at.key("soft_delete");
             let marker = names.column(table, column, &at)?;
             match marker.value_type {
-                ValueType::Boolean | ValueType::Flag | ValueType::Integer { .. } => {}
+                _ if marker.value_type.is_flag() => {}
+                // SQLite has no type for times.
+                ValueType::Text { .. } | ValueType::Other if marker.nullable && names.catalog.engine == Engine::Sqlite => {}
                 ValueType::Date | ValueType::Timestamp { .. } if marker.nullable => {}
                 _ => {
                     let problem = format!("marks deleted rows in `{column}`, which cannot tell them from the others");
@@ -142,6 +144,10 @@ impl TablePolicy {
         for column in &entry.mask {
             let at = at.key("mask").key(column);
             self.masked.insert(names.column(table, column, &at)?.name.clone(), at);
+        }
+        for (column, claim) in &entry.row_scope {
+            let column = names.column(table, column, &at.key("row_scope").key(column))?;
+            self.scope.insert((column.name.clone(), claim.clone()));
         }
         for (column, rules) in &entry.columns {
             let column = names.column(table, column, &at.key("columns").key(column))?;

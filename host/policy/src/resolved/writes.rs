@@ -62,6 +62,7 @@ impl Tables {
             }
             let needed = |column: &str| {
                 policy.soft_delete.as_deref() != Some(column)
+                    && policy.scope.iter().all(|(scoped, _)| scoped != column)
                     && table.column(column).is_some_and(|column| NewValue::of(table, column) == NewValue::Required)
             };
             let mut masked = policy.masked.iter().filter(|_| policy.verbs.contains(&Verb::Create));

@@ -81,6 +81,8 @@ pub struct TableRules {
     pub verbs: Option<BTreeSet<Verb>>,
     pub soft_delete: Option<String>,
     pub mask: Vec<String>,
+    /// By column, the claim whose value a row must have there.
+    pub row_scope: BTreeMap<String, String>,
     /// Allows reading this relation although it goes around row-level security.
     pub bypass_rls: bool,
     pub description: Option<String>,

@@ -9,7 +9,7 @@ use crate::{Dimension, Score, ToolDeclaration, Verdict};
 /// A guest's own failure is shown to an agent, so it is no way around the limit on results.
 const MAX_MESSAGE_CHARS: usize = 4_000;
 /// It may list what is wrong with each of a batch's events.
-const MAX_REASON_CHARS: usize = 16_000;
+const MAX_REASON_CHARS: usize = 9_000;
 
 pub(super) fn each<A, B: From<A>>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(B::from).collect()

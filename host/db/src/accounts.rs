@@ -1,27 +1,20 @@
 //! Finds the account behind `--user`. This is the only time that the login reads a tenant's rows.
 
-use std::time::Duration;
-
-use futures_util::FutureExt;
-use rowgate_policy::catalog::{Object, Relation};
+use rowgate_policy::catalog::{Object, Relation, ValueType};
 use rowgate_policy::name::Name;
-use rowgate_policy::{Account, Catalog, Code, Failure, Result, User};
-use serde_json::{Map, Value};
+use rowgate_policy::{Account, Bound, Catalog, Cell, Code, Engine, Failure, Result, RowSet, User};
 
-use super::params::{Param, bind};
-use super::pool::Outcome;
-use super::{Postgres, errors};
+use crate::Db;
 
-const TIME_LIMIT: Duration = Duration::from_secs(10);
 const OTHER_WAYS: &str = "Give the user's UUID instead, or set `user_lookup` in host.toml to a query that finds it.";
 
-impl Postgres {
+impl Db {
     pub async fn account(&self, user: &User, catalog: &Catalog) -> Result<Account> {
         let users = catalog.relations.resolve(&Name::qualified("auth", "users"), &[]);
         let typed = user.to_string();
         if let User::Id(_) = user {
             // The id is enough to act as someone, so a login that may not read the rest does without.
-            let found = match users.and_then(|users| lookup(users, "{id} = $1")) {
+            let found = match users.and_then(|users| lookup(catalog, users, "{id} = $1")) {
                 Some(query) => match self.accounts(&query, &typed).await {
                     Err(failure) if failure.code == Code::PermissionDenied => Vec::new(),
                     found => found?,
@@ -31,11 +24,18 @@ impl Postgres {
             return Ok(found.into_iter().next().unwrap_or(Account { id: typed, email: None, app_metadata: None }));
         }
 
-        let profiles = catalog.relations.resolve(&Name::qualified("public", "profiles"), &[]);
+        let (profiles, has_email) = match catalog.engine {
+            Engine::Postgres => (
+                vec![Name::qualified("public", "profiles")],
+                "pg_catalog.lower(email::pg_catalog.text) operator(pg_catalog.=) pg_catalog.lower($1)",
+            ),
+            _ => (vec![Name::bare("profiles"), Name::bare("users")], "lower(email) = lower($1)"),
+        };
+        let path = Vec::from_iter(catalog.schemas.first().map(|schema| schema.name.clone()));
+        let profiles = profiles.iter().filter_map(|name| catalog.relations.resolve(name, &path));
         let by_email = |table: &Relation| {
-            let query =
-                lookup(table, "pg_catalog.lower(email::pg_catalog.text) operator(pg_catalog.=) pg_catalog.lower($1)");
-            Some((table.full_name().to_string(), query.filter(|_| has_column(table, "email"))?))
+            let query = lookup(catalog, table, has_email);
+            Some((table.full_name().to_string(), query.filter(|_| table.column("email").is_some())?))
         };
         let sources: Vec<_> = match &self.user_lookup {
             Some(query) => vec![("`user_lookup`".to_owned(), query.trim().trim_end_matches(';').to_owned())],
@@ -56,7 +56,7 @@ impl Postgres {
             }
         }
         let tried = if tried.is_empty() {
-            "there is no auth.users or profiles table with emails".to_owned()
+            "there is no table of users or profiles with emails".to_owned()
         } else {
             tried.join("; ")
         };
@@ -65,44 +65,30 @@ impl Postgres {
 
     /// The first two rows of a query whose first column is the id.
     async fn accounts(&self, query: &str, key: &str) -> Result<Vec<Account>> {
-        let query =
-            &format!("select pg_catalog.row_to_json(account.*)::pg_catalog.text from ({query}\n) account limit 2");
-        let rows = self.metadata.run(TIME_LIMIT, |lease| {
-            async move {
-                let rows = async {
-                    lease.client.batch_execute("begin read only").await?;
-                    lease.client.query_typed(query, &bind(&[Param::text(key)])).await
-                };
-                let result = rows.await.map_err(errors::from_server);
-                Outcome { result, rolled_back: lease.client.batch_execute("rollback").await.is_ok() }
-            }
-            .boxed()
-        });
-        Ok(rows.await?.iter().filter_map(|row| account(&serde_json::from_str(row.try_get(0).ok()?).ok()?)).collect())
+        let (mut bound, mut pieces) = (Bound::new(self.engine()), query.split("$1"));
+        let start = pieces.next().unwrap_or_default().to_owned();
+        bound.sql = pieces.fold(start, |sql, piece| sql + &bound.bind("user", &ValueType::Text { max_chars: None }, Cell::Text(key.to_owned())) + piece);
+        let found = self.driver.look_up(&bound).await?;
+        Ok(found.rows.iter().filter_map(|row| account(&found, row)).collect())
     }
 }
 
-fn has_column(table: &Relation, name: &str) -> bool {
-    table.columns.iter().any(|column| column.name == name)
-}
-
 /// Selects what `table` has of an account. Where a profile has a `user_id`, its `id` is its own.
-fn lookup(table: &Relation, condition: &str) -> Option<String> {
-    let id = ["user_id", "id"].into_iter().find(|column| has_column(table, column))?;
+fn lookup(catalog: &Catalog, table: &Relation, condition: &str) -> Option<String> {
+    let id = ["user_id", "id"].into_iter().find(|column| table.column(column).is_some())?;
     let extras = [("email", ", email"), ("raw_app_meta_data", ", raw_app_meta_data as app_metadata")];
     let extras: String =
-        extras.into_iter().filter(|(column, _)| has_column(table, column)).map(|(_, sql)| sql).collect();
-    Some(format!("select {id}{extras} from {} where {}", table.full_name(), condition.replace("{id}", id)))
+        extras.into_iter().filter(|(column, _)| table.column(column).is_some()).map(|(_, sql)| sql).collect();
+    Some(format!("select {id}{extras} from {} where {}", catalog.engine.qualified(table), condition.replace("{id}", id)))
 }
 
-fn account(row: &Map<String, Value>) -> Option<Account> {
-    let id = match row.values().next()? {
-        Value::Null => return None,
-        Value::String(id) => id.clone(),
-        id => id.to_string(),
-    };
-    let email = row.get("email").and_then(Value::as_str).map(str::to_owned);
-    Some(Account { id, email, app_metadata: row.get("app_metadata").filter(|value| !value.is_null()).cloned() })
+fn account(found: &RowSet, row: &[Cell]) -> Option<Account> {
+    let named = |name: &str| row.get(found.columns.iter().position(|column| column.name == name)?).filter(|cell| **cell != Cell::Null);
+    Some(Account {
+        id: row.first()?.text()?.to_owned(),
+        email: named("email").and_then(Cell::text).map(str::to_owned),
+        app_metadata: named("app_metadata").and_then(|cell| serde_json::from_str(cell.text()?).ok()),
+    })
 }
 
 fn unknown(reason: String) -> Failure {

@@ -1,0 +1,102 @@
+//! One database, whatever its engine: picks the driver, and fits its failures to the caller.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use rowgate_policy::plan::ApprovedCall;
+use rowgate_policy::{Approved, Catalog, Column, Engine, Result, RowSet};
+use serde_json::Value;
+
+use crate::driver::Driver;
+use crate::postgres::Postgres;
+use crate::{Allowance, Fetched, Fingerprint};
+
+const DEFAULT_POOL_SIZE: usize = 8;
+
+/// How to reach and use a database. Not `Debug`: the URL may hold a password.
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub url: String,
+    /// What a relative path in the URL is relative to.
+    pub directory: PathBuf,
+    /// How many statements may run at once.
+    pub pool_size: Option<NonZeroUsize>,
+    /// For Postgres: whether to send a whole transaction at once. On by default, except on the
+    /// port of Supabase's transaction pooler, which has dropped pipelined replies.
+    pub pipeline: Option<bool>,
+    /// The query that finds a user's id from the email in `$1`.
+    pub user_lookup: Option<String>,
+}
+
+impl Settings {
+    pub(crate) fn pool_size(&self) -> usize {
+        self.pool_size.map_or(DEFAULT_POOL_SIZE, NonZeroUsize::get)
+    }
+}
+
+/// Why the settings cannot work. It never repeats a URL, which may hold a password.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct UrlError(pub(crate) String);
+
+pub struct Db {
+    engine: Engine,
+    pub(crate) driver: Box<dyn Driver>,
+    pub(crate) user_lookup: Option<String>,
+}
+
+impl Db {
+    /// The database need not be up.
+    pub fn new(settings: Settings) -> Result<Self, UrlError> {
+        let scheme = settings.url.trim().split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
+        let (engine, driver): (_, Box<dyn Driver>) = match scheme {
+            "postgres" | "postgresql" => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
+            // sqlite
+
+            // mysql
+
+            // sqlserver
+
+            _ => return Err(UrlError("the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned())),
+        };
+        if settings.pipeline.is_some() && engine != Engine::Postgres {
+            return Err(UrlError(format!("`pipeline` is for Postgres, and means nothing to {engine}; remove it")));
+        }
+        Ok(Self { engine, driver, user_lookup: settings.user_lookup })
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    pub async fn fingerprint(&self) -> Result<Fingerprint> {
+        self.driver.fingerprint().await
+    }
+
+    pub async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
+        self.driver.catalog().await
+    }
+
+    pub async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
+        self.driver.query(approved, allowance).await.map_err(|failure| approved.for_caller(failure))
+    }
+
+    pub async fn check(&self, approved: &Approved, bytes: usize) -> Result<Vec<Column>> {
+        self.driver.check(approved, bytes).await.map_err(|failure| approved.for_caller(failure))
+    }
+
+    pub async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {
+        let plan = self.driver.explain(approved, bytes).await.map_err(|failure| approved.for_caller(failure))?;
+        Ok(Fetched { value: approved.explanation(&plan.value), ..plan })
+    }
+
+    /// For a procedure that does not write.
+    pub async fn call_reading(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Fetched<RowSet>> {
+        self.driver.call(call, allowance).await.map_err(|failure| call.for_caller(failure))
+    }
+
+    /// Waits, briefly, until the server has stopped the statements of calls that were dropped.
+    pub async fn close(&self) {
+        self.driver.close().await;
+    }
+}

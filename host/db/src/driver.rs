@@ -1,0 +1,73 @@
+//! What each engine implements. Everything that they share is in [`Db`](crate::Db).
+
+use async_trait::async_trait;
+use rowgate_policy::plan::{ApprovedCall, Change};
+use rowgate_policy::{Actor, Approved, Bound, Catalog, Column, Result, RowSet};
+use serde_json::Value;
+
+use crate::{Allowance, Fetched};
+
+/// Differs between any two states of the schema.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fingerprint(pub(crate) String);
+
+/// A database, which need not be up: connections are made when they are needed, and again after
+/// an outage.
+///
+/// A read leaves nothing behind, and fails with `timeout` once it has run for its actor's. Past
+/// that, or if its future is dropped, it stops on the server too. Its rows stop at the allowance,
+/// and memory stays bounded however large they are.
+#[async_trait]
+pub(crate) trait Driver: Send + Sync {
+    /// Cheap, since it is asked every second or so while calls come.
+    async fn fingerprint(&self) -> Result<Fingerprint>;
+
+    async fn catalog(&self) -> Result<(Catalog, Fingerprint)>;
+
+    /// The first two rows of the host's or the operator's query for a user, read as the login.
+    async fn look_up(&self, query: &Bound) -> Result<RowSet>;
+
+    /// If the bytes run out after a row or more, those are the result.
+    async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>>;
+
+    /// Has the database judge the statement. No row is computed.
+    async fn check(&self, approved: &Approved, bytes: usize) -> Result<Vec<Column>>;
+
+    /// Runs the statement, and returns what [`Approved::explanation`] takes.
+    async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>>;
+
+    /// Calls a procedure that says it only reads, and holds it to that.
+    async fn call(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Fetched<RowSet>>;
+
+    /// Begins a transaction that may write, as `actor`, and may bring back so many bytes.
+    async fn begin(&self, actor: &Actor, bytes: usize) -> Result<Box<dyn Writing>>;
+
+    /// Waits, briefly, until the server has stopped the statements of calls that were dropped.
+    async fn close(&self);
+}
+
+/// A transaction that writes. No step is ever tried twice. Dropping it, or the future of a step,
+/// stops that step and rolls back.
+#[async_trait]
+pub(crate) trait Writing: Send {
+    /// How many rows it matched, and those rows with [`Change::shown`] columns: as they are now,
+    /// or as they were before a delete.
+    async fn change(&mut self, change: &Change<'_>) -> Result<(u64, RowSet)>;
+
+    /// The first `max_rows` rows of its result.
+    async fn call(&mut self, call: &ApprovedCall<'_>, max_rows: u32) -> Result<RowSet>;
+
+    /// Stores an event in the history table.
+    async fn record(&mut self, event: &Bound) -> Result<()>;
+
+    /// Fails where a check that waits for the commit would.
+    async fn check_deferred(&mut self) -> Result<()>;
+
+    /// How many bytes its results have taken.
+    fn bytes(&self) -> usize;
+
+    /// Only `database-unavailable` and `timeout` leave open whether it took effect.
+    async fn commit(self: Box<Self>) -> Result<()>;
+
+    async fn roll_back(self: Box<Self>);
+}

@@ -1,0 +1,115 @@
+//! A transaction that writes, from its start until the caller decides how it ends.
+
+use std::time::Duration;
+
+use rowgate_policy::plan::{ApprovedCall, ApprovedWrite};
+use rowgate_policy::{Actor, Code, Failure, Result, RowSet};
+use tokio::time::timeout;
+
+use crate::driver::Writing;
+use crate::{Allowance, Db, failures};
+
+/// Changes that are made and not yet committed. Dropping it rolls them back.
+pub struct Pending {
+    transaction: Box<dyn Writing>,
+    limit: Duration,
+    /// The rows that its own statements changed. A trigger, a cascade or a procedure's body adds none.
+    count: u64,
+    /// What each of its statements returned.
+    results: Vec<RowSet>,
+}
+
+impl Db {
+    /// Makes the changes, each with its event in the history. If one fails, nothing has changed.
+    pub async fn write(&self, write: &ApprovedWrite, bytes: usize) -> Result<Pending> {
+        let mut pending = self.begin(write.actor(), bytes).await?;
+        let made = timeout(pending.limit, pending.apply(write)).await;
+        pending.unless_failed(made).await
+    }
+
+    /// Likewise, for a procedure that writes.
+    pub async fn call_writing(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Pending> {
+        let mut pending = self.begin(call.actor(), allowance.bytes).await?;
+        let made = timeout(pending.limit, pending.call(call, allowance.rows)).await;
+        pending.unless_failed(made).await.map_err(|failure| call.for_caller(failure))
+    }
+
+    async fn begin(&self, actor: &Actor, bytes: usize) -> Result<Pending> {
+        let transaction = self.driver.begin(actor, bytes).await.map_err(unchanged)?;
+        Ok(Pending { transaction, limit: actor.timeout(), count: 0, results: Vec::new() })
+    }
+}
+
+impl Pending {
+    pub fn changed_rows(&self) -> u64 {
+        self.count
+    }
+
+    /// How many rows and bytes it has brought back.
+    pub fn fetched(&self) -> (usize, usize) {
+        (self.results.iter().map(|result| result.rows.len()).sum(), self.transaction.bytes())
+    }
+
+    /// It is never tried again: without an answer, no one can tell whether it took effect.
+    pub async fn commit(self) -> Result<Vec<RowSet>> {
+        match timeout(self.limit, self.transaction.commit()).await.unwrap_or_else(|_| Err(failures::timed_out(self.limit))) {
+            Err(lost) if is_interruption(&lost) => Err(Failure {
+                reason: format!("The outcome is unknown: the database did not confirm the commit. {}", lost.reason),
+                ..lost.with_hint("Do not repeat the write. Read the rows to see whether it took effect.")
+            }),
+            answered => answered.map(|()| self.results),
+        }
+    }
+
+    /// Fails where a check that waits for the commit would have.
+    pub async fn roll_back(mut self) -> Result<Vec<RowSet>> {
+        let checked = timeout(self.limit, self.transaction.check_deferred()).await;
+        let Self { transaction, limit, results, .. } = self.unless_failed(checked).await?;
+        let _ = timeout(limit, transaction.roll_back()).await;
+        Ok(results)
+    }
+
+    async fn apply(&mut self, write: &ApprovedWrite) -> Result<()> {
+        for (place, change) in write.changes().enumerate() {
+            let (count, row) = self.transaction.change(&change).await.map_err(|failure| write.at(place, failure))?;
+            if count == 0 {
+                return Err(write.at(place, change.no_match()));
+            }
+            if let Some(history) = write.history() {
+                self.transaction.record(&history.of_change(&change, &row)).await?;
+            }
+            self.count += count;
+            self.results.push(row);
+        }
+        Ok(())
+    }
+
+    async fn call(&mut self, call: &ApprovedCall<'_>, max_rows: u32) -> Result<()> {
+        self.results.push(self.transaction.call(call, max_rows).await?);
+        match call.history() {
+            Some(history) => self.transaction.record(&history.of_call(call)).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn unless_failed<Elapsed>(self, step: Result<Result<()>, Elapsed>) -> Result<Self> {
+        match step {
+            Ok(Ok(())) => Ok(self),
+            Ok(Err(failure)) => {
+                let _ = timeout(self.limit, self.transaction.roll_back()).await;
+                Err(unchanged(failure))
+            }
+            Err(_) => Err(unchanged(failures::timed_out(self.limit))),
+        }
+    }
+}
+
+fn is_interruption(failure: &Failure) -> bool {
+    matches!(failure.code, Code::DatabaseUnavailable | Code::Timeout)
+}
+
+/// The advice for a slow read or an outage would leave open whether the write happened.
+fn unchanged(failure: Failure) -> Failure {
+    let failure = Failure { position: None, ..failure };
+    if is_interruption(&failure) { failure.with_hint("Nothing was changed, so it is safe to try again.") } else { failure }
+}

@@ -1,0 +1,42 @@
+//! Postgres's dialect.
+
+use super::Dialect;
+use crate::catalog::{Attribute, ValueType};
+
+pub(super) struct Postgres;
+
+impl Dialect for Postgres {
+    fn placeholder(&self, number: usize) -> String {
+        format!("${number}")
+    }
+
+    fn now(&self, _: &ValueType) -> String {
+        "pg_catalog.now()".to_owned()
+    }
+
+    fn comparable(&self, column: &Attribute) -> String {
+        let cast = match column.value_type {
+            _ if column.sortable => "",
+            ValueType::Json => "::jsonb",
+            _ => "::text",
+        };
+        self.quote(&column.name) + cast
+    }
+
+    fn ilike(&self, column: &str, pattern: &str) -> String {
+        format!("{column}::text ilike {pattern}")
+    }
+
+    fn order(&self, term: &str, descending: bool, _: bool) -> String {
+        format!("{term}{}", if descending { " desc" } else { "" })
+    }
+
+    fn fence(&self) -> &'static str {
+        "offset 0"
+    }
+
+    fn is_unset(&self, column: &Attribute) -> String {
+        let name = self.quote(&column.name);
+        if column.value_type == ValueType::Boolean { format!("{name} is not true") } else { format!("coalesce({name}, 0) = 0") }
+    }
+}

@@ -1,0 +1,7 @@
+//! The same plugins and the same policy on every engine.
+
+// mysql
+
+// sqlite
+
+// sqlserver
