@@ -67,7 +67,9 @@ impl Db {
     async fn accounts(&self, query: &str, key: &str) -> Result<Vec<Account>> {
         let (mut bound, mut pieces) = (Bound::new(self.engine()), query.split("$1"));
         let start = pieces.next().unwrap_or_default().to_owned();
-        bound.sql = pieces.fold(start, |sql, piece| sql + &bound.bind("user", &ValueType::Text { max_chars: None }, Cell::Text(key.to_owned())) + piece);
+        bound.sql = pieces.fold(start, |sql, piece| {
+            sql + &bound.bind("user", &ValueType::Text { max_chars: None }, Cell::Text(key.to_owned())) + piece
+        });
         let found = self.driver.look_up(&bound).await?;
         Ok(found.rows.iter().filter_map(|row| account(&found, row)).collect())
     }
@@ -79,11 +81,17 @@ fn lookup(catalog: &Catalog, table: &Relation, condition: &str) -> Option<String
     let extras = [("email", ", email"), ("raw_app_meta_data", ", raw_app_meta_data as app_metadata")];
     let extras: String =
         extras.into_iter().filter(|(column, _)| table.column(column).is_some()).map(|(_, sql)| sql).collect();
-    Some(format!("select {id}{extras} from {} where {}", catalog.engine.qualified(table), condition.replace("{id}", id)))
+    Some(format!(
+        "select {id}{extras} from {} where {}",
+        catalog.engine.qualified(table),
+        condition.replace("{id}", id)
+    ))
 }
 
 fn account(found: &RowSet, row: &[Cell]) -> Option<Account> {
-    let named = |name: &str| row.get(found.columns.iter().position(|column| column.name == name)?).filter(|cell| **cell != Cell::Null);
+    let named = |name: &str| {
+        row.get(found.columns.iter().position(|column| column.name == name)?).filter(|cell| **cell != Cell::Null)
+    };
     Some(Account {
         id: row.first()?.text()?.to_owned(),
         email: named("email").and_then(Cell::text).map(str::to_owned),

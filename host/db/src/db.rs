@@ -56,8 +56,11 @@ impl Db {
             // mysql
 
             // sqlserver
-
-            _ => return Err(UrlError("the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned())),
+            _ => {
+                return Err(UrlError(
+                    "the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned(),
+                ));
+            }
         };
         if settings.pipeline.is_some() && engine != Engine::Postgres {
             return Err(UrlError(format!("`pipeline` is for Postgres, and means nothing to {engine}; remove it")));

@@ -55,11 +55,14 @@ impl Refusal<'_> {
     /// keeps something back, the `failure`'s own words give way to safe ones.
     pub fn fit(&self, failure: Failure, policy: &Policy) -> Failure {
         let (code, advice) = match (failure.code, self.cause) {
-            (Code::PermissionDenied, _) => {
-                (Code::PermissionDenied, "This user may not make that change: a grant or row-level security forbids it.")
-            }
+            (Code::PermissionDenied, _) => (
+                Code::PermissionDenied,
+                "This user may not make that change: a grant or row-level security forbids it.",
+            ),
             (_, Cause::ReadOnly) => (Code::PermissionDenied, "The database takes no writes. Is it a replica?"),
-            (_, Cause::Clash) => (Code::InvalidArguments, "It clashed with another write, and changed nothing. Try again."),
+            (_, Cause::Clash) => {
+                (Code::InvalidArguments, "It clashed with another write, and changed nothing. Try again.")
+            }
             (Code::InvalidSql, _) => (Code::InvalidArguments, "Nothing was changed."),
             (code, _) => (code, "Nothing was changed."),
         };
@@ -71,7 +74,9 @@ impl Refusal<'_> {
             (_, Cause::ForeignKey) => "The change would break a reference between two rows.",
             (_, Cause::Unique) => "A row with these values exists already.",
             (_, Cause::Check) => "The row would fail one of the table's checks.",
-            _ => "The database refused the change. Its message is withheld, since it could quote what the policy hides.",
+            _ => {
+                "The database refused the change. Its message is withheld, since it could quote what the policy hides."
+            }
         };
         Failure { reason: excerpt(reason, MAX_MESSAGE_CHARS), ..failure }
     }

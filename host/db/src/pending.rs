@@ -52,7 +52,10 @@ impl Pending {
 
     /// It is never tried again: without an answer, no one can tell whether it took effect.
     pub async fn commit(self) -> Result<Vec<RowSet>> {
-        match timeout(self.limit, self.transaction.commit()).await.unwrap_or_else(|_| Err(failures::timed_out(self.limit))) {
+        match timeout(self.limit, self.transaction.commit())
+            .await
+            .unwrap_or_else(|_| Err(failures::timed_out(self.limit)))
+        {
             Err(lost) if is_interruption(&lost) => Err(Failure {
                 reason: format!("The outcome is unknown: the database did not confirm the commit. {}", lost.reason),
                 ..lost.with_hint("Do not repeat the write. Read the rows to see whether it took effect.")
@@ -111,5 +114,9 @@ fn is_interruption(failure: &Failure) -> bool {
 /// The advice for a slow read or an outage would leave open whether the write happened.
 fn unchanged(failure: Failure) -> Failure {
     let failure = Failure { position: None, ..failure };
-    if is_interruption(&failure) { failure.with_hint("Nothing was changed, so it is safe to try again.") } else { failure }
+    if is_interruption(&failure) {
+        failure.with_hint("Nothing was changed, so it is safe to try again.")
+    } else {
+        failure
+    }
 }

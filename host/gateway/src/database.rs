@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use rowgate_db::{Fingerprint, Db};
+use rowgate_db::{Db, Fingerprint};
 use rowgate_policy::{Code, Failure, Grant, Grants, Limits, Policies, Policy, Result, Role, Rules};
 use tokio::sync::watch;
 
@@ -79,7 +79,11 @@ impl Database {
             Role::Named(_) => self.last_policy(role).is_none_or(|policy| policy.opens_writes()),
         };
         let grants = if writes { grants } else { grants.without(Grant::Write) };
-        if self.rules.allows_raw_sql(role) && self.driver.engine().ensure_raw_sql().is_ok() { grants } else { grants.without(Grant::Sql) }
+        if self.rules.allows_raw_sql(role) && self.driver.engine().ensure_raw_sql().is_ok() {
+            grants
+        } else {
+            grants.without(Grant::Sql)
+        }
     }
 
     fn last_policy(&self, role: &Role) -> Option<Arc<Policy>> {

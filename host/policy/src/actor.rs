@@ -230,7 +230,9 @@ impl Actor {
     }
 
     pub(crate) fn may_run(&self, signature: &Signature) -> bool {
-        self.presumes_grants || !self.engine().has_roles() || signature.callers.iter().any(|role| self.has_rights_of(role))
+        self.presumes_grants
+            || !self.engine().has_roles()
+            || signature.callers.iter().any(|role| self.has_rights_of(role))
     }
 
     pub(crate) fn may_select(&self, relation: &Relation) -> bool {
@@ -259,7 +261,11 @@ impl Actor {
     pub(crate) fn name_for(&self, relation: &Relation) -> String {
         let bare = Name::bare(&relation.name);
         let found = self.policy.catalog.relations.resolve(&bare, self.search_path());
-        self.engine().spell(&if found.is_some_and(|found| found.id == relation.id) { bare } else { relation.full_name() })
+        self.engine().spell(&if found.is_some_and(|found| found.id == relation.id) {
+            bare
+        } else {
+            relation.full_name()
+        })
     }
 
     /// The table that a person means by `text`.
@@ -283,6 +289,9 @@ impl Actor {
                 }
             }
         }
+        if let Some(relation) = readings.iter().find_map(|name| self.policy.catalog.relation_in_any_case(name)) {
+            return if self.sees(relation) { Ok(relation) } else { Err(self.hidden(relation, &Name::bare(text))) };
+        }
         let bare = readings.last().map_or(text, |name| &name.name);
         let failure = Failure::new(Code::InvalidArguments, format!("There is no table `{}`.", excerpt(text, 130)));
         Err(failure.with_hint(self.table_hint(bare)))
@@ -299,6 +308,7 @@ impl Actor {
 
     /// The refusal for a hidden relation, which repeats only the name that was `typed`.
     pub(crate) fn hidden(&self, relation: &Relation, typed: &Name) -> Failure {
+        let typed = self.engine().spell(typed);
         let (code, why) = match self.policy.table(relation).visibility {
             _ if relation.system => {
                 return Failure::blocked(

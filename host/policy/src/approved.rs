@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::actor::masked;
 use crate::catalog::{Id, Object, Relation};
 use crate::gate::Positions;
+use crate::lexical::Origin;
 use crate::resolved::mentions;
 use crate::{Actor, Cell, Code, Engine, Failure, Result, gate, lexical};
 
@@ -38,7 +39,7 @@ impl Actor {
         self.ensure_fit()?;
         match self.engine() {
             Engine::Postgres => gate::approve(self, sql, params),
-            _ => lexical::approve(self, sql, params, false),
+            _ => lexical::approve(self, sql, params, Origin::Caller),
         }
     }
 
@@ -49,7 +50,7 @@ impl Actor {
             Engine::Postgres => {
                 gate::approve(self, sql, Some(params)).map(|read| Approved { author: Author::Host { columns }, ..read })
             }
-            _ => lexical::approve(self, sql, Some(params), true),
+            _ => lexical::approve(self, sql, Some(params), Origin::Host),
         }
         .map_err(of_plan)
     }
@@ -59,7 +60,10 @@ impl Actor {
         self.ensure_fit()?;
         match self.engine() {
             Engine::Postgres => gate::judge_whole(self, relation),
-            engine => lexical::approve(self, &format!("select 1 from {}", engine.qualified(relation)), None, true).map(|read| read.tables),
+            engine => {
+                lexical::approve(self, &format!("select 1 from {}", engine.qualified(relation)), None, Origin::Host)
+                    .map(|read| read.tables)
+            }
         }
         .map_err(of_plan)
     }
@@ -72,7 +76,8 @@ pub(crate) fn bound_or_null(given: Option<&[Cell]>, wanted: usize) -> Result<Vec
         Some(given) if given.len() == wanted => Ok(given.to_vec()),
         Some(given) => {
             let reason = format!("The statement takes {wanted} parameter(s), and {} came with it.", given.len());
-            Err(Failure::new(Code::InvalidArguments, reason).with_hint("Give one value in `params` for each of $1, $2 and so on."))
+            Err(Failure::new(Code::InvalidArguments, reason)
+                .with_hint("Give one value in `params` for each of $1, $2 and so on."))
         }
     }
 }
@@ -110,8 +115,10 @@ impl Approved {
         let policy = &self.actor.policy;
         policy.catalog.relations.named(table).next().is_some_and(|relation| {
             let own = policy.table(relation);
-            let is_filter = own.soft_delete.as_deref() == Some(column) || own.scope.iter().any(|(scoped, _)| scoped == column);
-            let is_read = self.tables.contains(&relation.id) || (relation.definition.is_some() && !policy.hides(relation));
+            let is_filter =
+                own.soft_delete.as_deref() == Some(column) || own.scope.iter().any(|(scoped, _)| scoped == column);
+            let is_read =
+                self.tables.contains(&relation.id) || (relation.definition.is_some() && !policy.hides(relation));
             is_read && (is_filter || !own.masks(column))
         })
     }
@@ -129,7 +136,9 @@ impl Approved {
                     |at: u32| u32::try_from(positions.original(at.checked_sub(1)? as usize) + skipped_chars + 1).ok();
                 let position = failure.position.and_then(written);
                 let is_unknown_column = match self.actor.engine() {
-                    Engine::Sqlite => ["no such column", "cannot join using"].iter().any(|start| failure.reason.starts_with(start)),
+                    Engine::Sqlite => {
+                        ["no such column", "cannot join using"].iter().any(|start| failure.reason.starts_with(start))
+                    }
                     _ => matches!(failure.sqlstate.as_deref(), Some("42703" | "42S22")),
                 };
                 match absent.iter().find(|column| is_unknown_column && mentions(&failure.reason, column)) {

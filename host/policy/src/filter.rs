@@ -25,7 +25,8 @@ impl Actor {
                 None => &[],
             };
             let scalars = values.iter().filter(|value| value.is_string() || value.is_number() || value.is_boolean());
-            let fitted = scalars.map(|value| column.value_type.coerce(&column.name, &value.clone().into(), Purpose::Compare));
+            let fitted =
+                scalars.map(|value| column.value_type.coerce(&column.name, &value.clone().into(), Purpose::Compare));
             fitted.filter_map(Result::ok).collect::<Vec<_>>()
         };
         let claims = self.policy.table(table).scope.iter().filter(|(scoped, _)| *scoped == column.name);
@@ -42,7 +43,8 @@ impl Actor {
             true => dialect.is_unset(marker),
             false => format!("{} is null", dialect.quote(&marker.name)),
         });
-        let scoped = table.columns.iter().filter_map(|column| Some(self.is_among(column, &self.scope_of(table, column)?, bind)));
+        let scoped =
+            table.columns.iter().filter_map(|column| Some(self.is_among(column, &self.scope_of(table, column)?, bind)));
         let conditions: Vec<_> = live.into_iter().chain(scoped).collect();
         (!conditions.is_empty()).then(|| conditions.join(" and "))
     }

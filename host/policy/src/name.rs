@@ -36,7 +36,10 @@ impl Name {
         };
         let splits = text.match_indices('.').map(|(at, _)| (Some(&text[..at]), &text[at + 1..]));
         let others = splits.chain([(None, text)]).filter(|_| text.contains(['`', '['])).filter_map(|(schema, name)| {
-            Some(Self { schema: schema.map(unwrapped).map_or(Some(None), |schema| schema.map(Some))?, name: unwrapped(name)? })
+            Some(Self {
+                schema: schema.map(unwrapped).map_or(Some(None), |schema| schema.map(Some))?,
+                name: unwrapped(name)?,
+            })
         });
         readings.extend(others);
         readings

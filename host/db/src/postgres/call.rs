@@ -6,9 +6,9 @@ use rowgate_policy::name::quote;
 use rowgate_policy::plan::ApprovedCall;
 use rowgate_policy::{Cell, Result, RowSet};
 
+use super::Postgres;
 use super::params::Param;
 use super::transaction::{Statement, Texts, Transaction};
-use super::Postgres;
 use crate::{Allowance, Fetched};
 
 impl Postgres {

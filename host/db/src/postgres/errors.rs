@@ -97,7 +97,10 @@ fn of_write(report: &DbError, failure: Failure, sent: Sent, policy: &Policy) -> 
     };
     let is_safe = match report.routine() {
         Some("exec_stmt_raise") => sent == Sent::Call,
-        _ => matches!(sqlstate.get(..2), Some("08" | "0A" | "23" | "25" | "40" | "53" | "55" | "57")) || sqlstate == "42501",
+        _ => {
+            matches!(sqlstate.get(..2), Some("08" | "0A" | "23" | "25" | "40" | "53" | "55" | "57"))
+                || sqlstate == "42501"
+        }
     };
     Refusal { cause, safe_message: is_safe.then(|| report.message()), table: report.table() }.fit(failure, policy)
 }

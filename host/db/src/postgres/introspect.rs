@@ -58,7 +58,10 @@ impl Postgres {
     }
 
     pub(super) async fn read_as_login(&self, query: &Bound) -> Result<RowSet> {
-        let sql = &format!("select pg_catalog.row_to_json(account.*)::pg_catalog.text from ({}\n) account limit 2", query.sql);
+        let sql = &format!(
+            "select pg_catalog.row_to_json(account.*)::pg_catalog.text from ({}\n) account limit 2",
+            query.sql
+        );
         let params = &Vec::from_iter(query.params.iter().map(Param::bound));
         let rows = self.metadata.run(TIME_LIMIT, |lease| {
             async move {
@@ -71,7 +74,8 @@ impl Postgres {
             }
             .boxed()
         });
-        let rows: Vec<Map<String, Value>> = rows.await?.iter().filter_map(|row| serde_json::from_str(row.try_get(0).ok()?).ok()).collect();
+        let rows: Vec<Map<String, Value>> =
+            rows.await?.iter().filter_map(|row| serde_json::from_str(row.try_get(0).ok()?).ok()).collect();
         let names = rows.first().into_iter().flat_map(Map::keys);
         Ok(RowSet {
             columns: names.map(|name| Column { name: name.clone(), type_name: String::new() }).collect(),

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::error::Error;
 
 use bytes::BytesMut;
-use rowgate_policy::{Binding, Cell};
 use rowgate_policy::catalog::ValueType;
+use rowgate_policy::{Binding, Cell};
 use serde_json::Value;
 use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 

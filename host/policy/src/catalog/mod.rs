@@ -16,8 +16,8 @@ pub use routine::{Body, Operator, Origin, Parameter, Passing, Routine, Signature
 pub use types::{Cast, Type, TypeKind};
 pub use value_type::ValueType;
 
-use crate::Engine;
 use crate::name::{Name, quote};
+use crate::{Engine, lexical};
 
 /// The database's own identifier for an object.
 pub type Id = u32;
@@ -143,6 +143,8 @@ pub struct Catalog {
     pub schemas: Vec<Schema>,
     roles: HashMap<String, DbRole>,
     children: HashMap<Id, Vec<Id>>,
+    /// The relations by their names in lower case, for engines that overlook case.
+    folded: HashMap<String, Vec<Id>>,
 }
 
 impl From<Snapshot> for Catalog {
@@ -154,7 +156,11 @@ impl From<Snapshot> for Catalog {
                 children.entry(*parent).or_default().push(relation.id);
             }
         }
-        Self {
+        let mut folded = HashMap::<_, Vec<_>>::new();
+        for relation in snapshot.relations.iter().filter(|_| snapshot.engine != Engine::Postgres) {
+            folded.entry(relation.name.to_ascii_lowercase()).or_default().push(relation.id);
+        }
+        let mut catalog = Self {
             engine: snapshot.engine,
             version: snapshot.version,
             login: snapshot.login,
@@ -167,13 +173,37 @@ impl From<Snapshot> for Catalog {
             schemas: snapshot.schemas,
             roles: snapshot.roles.into_iter().map(|role| (role.name.clone(), role)).collect(),
             children,
+            folded,
+        };
+        if matches!(catalog.engine, Engine::Sqlite | Engine::MySql) {
+            for at in 0..catalog.relations.objects.len() {
+                let reads = lexical::reads_of(&catalog.relations.objects[at], &catalog);
+                catalog.relations.objects[at].reads.extend(reads.into_iter().flatten());
+            }
         }
+        catalog
     }
 }
 
 impl Catalog {
     pub fn role(&self, name: &str) -> Option<&DbRole> {
         self.roles.get(name)
+    }
+
+    /// For an engine without a search path: whether a bare name means one in this schema.
+    pub(crate) fn is_own_schema(&self, name: &str) -> bool {
+        let is_exact = self.schemas.iter().any(|schema| schema.name == name);
+        self.schemas.first().is_some_and(|own| own.name == name || (!is_exact && own.name.eq_ignore_ascii_case(name)))
+    }
+
+    /// For such an engine: the relation of that name, or else one that differs from it only in case.
+    pub(crate) fn relation_in_any_case(&self, name: &Name) -> Option<&Relation> {
+        let is_there = |relation: &&Relation| match name.schema.as_ref().filter(|schema| !self.is_own_schema(schema)) {
+            Some(schema) => relation.schema == *schema,
+            None => self.is_own_schema(&relation.schema),
+        };
+        let alike = self.folded.get(&name.name.to_ascii_lowercase())?.iter().filter_map(|id| self.relations.get(*id));
+        alike.filter(is_there).min_by_key(|relation| relation.name != name.name)
     }
 
     /// Whether the database has `auth.uid()` and Supabase's roles.

@@ -58,7 +58,9 @@ impl Actor {
     /// A row scope in the form of the restrictive policy that it amounts to.
     pub(super) fn scope_policy(&self, table: &Relation) -> Option<Value> {
         let scope = self.policy.table(table).scope.iter();
-        let condition = scope.map(|(column, claim)| format!("{column} = claim('{claim}')")).reduce(|a, b| format!("{a} and {b}"))?;
+        let condition = scope
+            .map(|(column, claim)| format!("{column} = claim('{claim}')"))
+            .reduce(|a, b| format!("{a} and {b}"))?;
         let condition = self.screened(table, Some(&condition));
         Some(json!({
             "name": "row_scope",

@@ -19,7 +19,8 @@ impl Dialect for MySql {
     }
 
     fn exact(&self, value_type: &ValueType, expression: &str) -> Option<String> {
-        matches!(value_type, ValueType::Text { .. }).then(|| format!("cast(convert({expression} using utf8mb4) as binary)"))
+        matches!(value_type, ValueType::Text { .. })
+            .then(|| format!("cast(convert({expression} using utf8mb4) as binary)"))
     }
 
     fn ilike(&self, column: &str, pattern: &str) -> String {

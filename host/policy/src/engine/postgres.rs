@@ -37,6 +37,10 @@ impl Dialect for Postgres {
 
     fn is_unset(&self, column: &Attribute) -> String {
         let name = self.quote(&column.name);
-        if column.value_type == ValueType::Boolean { format!("{name} is not true") } else { format!("coalesce({name}, 0) = 0") }
+        if column.value_type == ValueType::Boolean {
+            format!("{name} is not true")
+        } else {
+            format!("coalesce({name}, 0) = 0")
+        }
     }
 }

@@ -24,7 +24,8 @@ impl Dialect for SqlServer {
 
     fn order(&self, term: &str, descending: bool, nullable: bool) -> String {
         let direction = if descending { " desc" } else { "" };
-        let nulls = if nullable { format!("case when {term} is null then 1 else 0 end{direction}, ") } else { String::new() };
+        let nulls =
+            if nullable { format!("case when {term} is null then 1 else 0 end{direction}, ") } else { String::new() };
         format!("{nulls}{term}{direction}")
     }
 

@@ -27,10 +27,13 @@ mod walk;
 
 pub use definition::Definition;
 pub use depth::MAX_DEPTH;
+pub(crate) use rewrite::{MAX_REWRITTEN_BYTES, cannot_rewrite, too_many_rewrites};
 pub(crate) use splice::Positions;
 pub use statement::MAX_STATEMENT_BYTES;
+pub(crate) use statement::{ensure_query, ensure_short, only_statement, row_lock, write_detected};
 pub use syntax::split_script;
-pub(crate) use tokens::{is_reserved, redact};
+pub(crate) use syntax::too_deep;
+pub(crate) use tokens::{MAX_LOGGED_CHARS, is_reserved, redact};
 
 use crate::approved::{Author, bound_or_null};
 use crate::catalog::{Id, Relation, Routine};
@@ -43,7 +46,8 @@ pub(crate) fn approve(actor: &Actor, sql: &str, given: Option<&[Cell]>) -> Resul
     judge(actor, sql, |statement, tables| {
         let mut params = bound_or_null(given, statement.uses.params)?;
         let unchanged = || Rewritten { sql: statement.text().to_owned(), ..Rewritten::default() };
-        let Rewritten { sql, positions, masked } = rewrite::rewrite(actor, statement, &mut params)?.unwrap_or_else(unchanged);
+        let Rewritten { sql, positions, masked } =
+            rewrite::rewrite(actor, statement, &mut params)?.unwrap_or_else(unchanged);
         let author = Author::Caller { skipped_chars: statement.skipped_chars(), positions, masked };
         Ok(Approved { actor: actor.clone(), sql, params, tables, author })
     })

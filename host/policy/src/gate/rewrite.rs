@@ -20,7 +20,7 @@ use crate::catalog::{Id, Object, Relation};
 use crate::name::quote;
 use crate::{Actor, Cell, Code, Failure, Result};
 
-const MAX_REWRITTEN_BYTES: usize = 2_000_000;
+pub(crate) const MAX_REWRITTEN_BYTES: usize = 2_000_000;
 
 #[derive(Debug, Default)]
 pub(super) struct Rewritten {
@@ -95,7 +95,7 @@ impl<'a> Rewriter<'a> {
             .collect();
         for column in source.uses.qualified.iter().filter(|c| unaliased.contains(&(&*c.schema, &*c.table))) {
             splices.replace(
-                leading_parts(source.tokens, column.at, column.extra_parts).ok_or_else(failed)?,
+                leading_parts(source.tokens, column.at, column.extra_parts).ok_or_else(cannot_rewrite)?,
                 String::new(),
             );
         }
@@ -105,7 +105,7 @@ impl<'a> Rewriter<'a> {
                 self.widen_grouping(source, &grouping.keys, used, table, &mut splices)?;
             }
         }
-        splices.apply(source.sql, kept).ok_or_else(failed)
+        splices.apply(source.sql, kept).ok_or_else(cannot_rewrite)
     }
 
     fn replace_mention(
@@ -115,7 +115,7 @@ impl<'a> Rewriter<'a> {
         table: &Relation,
         splices: &mut Splices,
     ) -> Result<()> {
-        let mention = Mention::of(used, source.tokens, source.sql).ok_or_else(failed)?;
+        let mention = Mention::of(used, source.tokens, source.sql).ok_or_else(cannot_rewrite)?;
         let columns: Vec<_> = self.actor.readable_columns(table).iter().map(|column| quote(&column.name)).collect();
         let opening = format!(" (select {} from {} ", columns.join(", "), self.rows(used, table)?);
         let is_plain = !source.is_view && used.at.is_some_and(|at| source.uses.plainly_compared.contains(&at));
@@ -135,7 +135,7 @@ impl<'a> Rewriter<'a> {
             None => splices.replace(mention.name, opening + &closing + &name),
             // The sample belongs inside, and the alias that stands before it outside.
             Some(sample) => {
-                let alias = source.sql.get(mention.name.end..sample.start).ok_or_else(failed)?;
+                let alias = source.sql.get(mention.name.end..sample.start).ok_or_else(cannot_rewrite)?;
                 splices.replace(mention.name.start..sample.start, opening);
                 splices.insert(sample.end, closing + &name + alias);
             }
@@ -204,27 +204,28 @@ impl<'a> Rewriter<'a> {
 
     fn count(&mut self, bytes: usize) -> Result<()> {
         self.written_bytes += bytes;
-        if self.written_bytes <= MAX_REWRITTEN_BYTES {
-            return Ok(());
-        }
-        let reason = "The statement names restricted tables too often.";
-        Err(Failure::blocked(Code::LimitExceeded, reason, "Read each of them once, in a WITH clause."))
+        if self.written_bytes > MAX_REWRITTEN_BYTES { Err(too_many_rewrites()) } else { Ok(()) }
     }
 
     /// Parses the result, in which only the subqueries that were written may read a restricted table.
     fn verify(&self, sql: &str) -> Result<()> {
-        let tokens = syntax::scan(sql).map_err(|_| failed())?;
+        let tokens = syntax::scan(sql).map_err(|_| cannot_rewrite())?;
         let uses = syntax::uses(sql, &tokens, ParserOptions::DEFAULT)
-            .map_err(|failure| if failure.blocked { failure } else { failed() })?;
+            .map_err(|failure| if failure.blocked { failure } else { cannot_rewrite() })?;
         let source = Source { sql, tokens: &tokens, uses: &uses, path: self.actor.search_path(), is_view: false };
         let restricted = self.restricted(&source);
         let is_ours = |used: &RelationUse| used.name.schema.is_some() && used.alias.is_none();
         let sound = restricted.len() == self.subqueries && restricted.iter().all(|(used, _)| is_ours(used));
-        if sound { Ok(()) } else { Err(failed()) }
+        if sound { Ok(()) } else { Err(cannot_rewrite()) }
     }
 }
 
-fn failed() -> Failure {
+pub(crate) fn too_many_rewrites() -> Failure {
+    let reason = "The statement names restricted tables too often.";
+    Failure::blocked(Code::LimitExceeded, reason, "Read each of them once, in a WITH clause.")
+}
+
+pub(crate) fn cannot_rewrite() -> Failure {
     Failure::blocked(
         Code::InvalidStatement,
         "The statement reads a table that the policy restricts, in a form that Rowgate cannot rewrite.",

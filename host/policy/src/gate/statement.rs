@@ -22,31 +22,13 @@ pub(super) struct Statement<'a> {
 
 impl<'a> Statement<'a> {
     pub fn read(sql: &'a str) -> Result<Self> {
-        if sql.len() > MAX_STATEMENT_BYTES {
-            return Err(Failure::blocked(
-                Code::LimitExceeded,
-                format!("The statement has {} bytes; the limit is {MAX_STATEMENT_BYTES}.", sql.len()),
-                "Shorten it, and pass long values in `params`.",
-            ));
-        }
-        let all_tokens = syntax::scan(sql)?;
-        let mut statements = all_tokens.split(|token| token.kind == Kind::Ascii59).filter(|tokens| !tokens.is_empty());
-        let tokens = statements.next().unwrap_or_default();
-        let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
-            return Err(
-                Failure::new(Code::InvalidSql, "The statement is empty.").with_hint("Send one SELECT statement.")
-            );
-        };
-        if statements.next().is_some() {
-            return Err(Failure::blocked(
-                Code::MultiStatement,
-                "Only one statement can run at a time.",
-                "Send each SELECT in a call of its own, or combine them with WITH or UNION.",
-            ));
-        }
-        ensure_query(first, sql)?;
-        let uses = syntax::uses(sql, &all_tokens, ParserOptions::DEFAULT)?;
-        Ok(Self { source: sql, span: first.start..last.end, tokens: all_tokens, uses })
+        ensure_short(sql)?;
+        let tokens = syntax::scan(sql)?;
+        let own = only_statement(tokens.split(|token| token.kind == Kind::Ascii59))?;
+        let (first, last) = (own[0], own[own.len() - 1]);
+        ensure_query(first.text(sql))?;
+        let uses = syntax::uses(sql, &tokens, ParserOptions::DEFAULT)?;
+        Ok(Self { source: sql, span: first.start..last.end, tokens, uses })
     }
 
     pub fn text(&self) -> &'a str {
@@ -63,14 +45,41 @@ impl<'a> Statement<'a> {
     }
 }
 
+pub(crate) fn ensure_short(sql: &str) -> Result<()> {
+    if sql.len() <= MAX_STATEMENT_BYTES {
+        return Ok(());
+    }
+    Err(Failure::blocked(
+        Code::LimitExceeded,
+        format!("The statement has {} bytes; the limit is {MAX_STATEMENT_BYTES}.", sql.len()),
+        "Shorten it, and pass long values in `params`.",
+    ))
+}
+
+/// The one stretch between semicolons that has any tokens.
+pub(crate) fn only_statement<'t, T>(stretches: impl Iterator<Item = &'t [T]>) -> Result<&'t [T]> {
+    let mut statements = stretches.filter(|tokens| !tokens.is_empty());
+    match (statements.next(), statements.next()) {
+        (Some(only), None) => Ok(only),
+        (None, _) => {
+            Err(Failure::new(Code::InvalidSql, "The statement is empty.").with_hint("Send one SELECT statement."))
+        }
+        (Some(_), Some(_)) => Err(Failure::blocked(
+            Code::MultiStatement,
+            "Only one statement can run at a time.",
+            "Send each SELECT in a call of its own, or combine them with WITH or UNION.",
+        )),
+    }
+}
+
 /// Tells apart, by their first word, the statements that are no query. A word that starts no
 /// statement is left to the parser, which calls it a syntax error.
-fn ensure_query(first: &Token, sql: &str) -> Result<()> {
-    let word = first.text(sql).to_ascii_uppercase();
+pub(crate) fn ensure_query(first: &str) -> Result<()> {
+    let word = first.to_ascii_uppercase();
     let hint = match word.as_str() {
         "INSERT" | "UPDATE" | "DELETE" | "MERGE" | "TRUNCATE" | "CREATE" | "ALTER" | "DROP" | "GRANT" | "REVOKE"
         | "COMMENT" | "REFRESH" | "REINDEX" | "VACUUM" | "ANALYZE" | "ANALYSE" | "CLUSTER" | "REASSIGN" | "IMPORT"
-        | "SECURITY" => return Err(write_detected(&word)),
+        | "SECURITY" | "REPLACE" | "RENAME" | "OPTIMIZE" | "REPAIR" => return Err(write_detected(&word)),
         "SHOW" | "DESCRIBE" | "DESC" | "PRAGMA" | "USE" | "\\" => {
             "Use list_tables and describe_table to see the schema."
         }
@@ -80,15 +89,19 @@ fn ensure_query(first: &Token, sql: &str) -> Result<()> {
             "Each call is a transaction of its own. Send the SELECT alone."
         }
         "CALL" | "DO" | "COPY" | "LOCK" | "LISTEN" | "UNLISTEN" | "NOTIFY" | "PREPARE" | "EXECUTE" | "DEALLOCATE"
-        | "DECLARE" | "FETCH" | "MOVE" | "CLOSE" | "LOAD" | "CHECKPOINT" => {
-            "Send a SELECT, VALUES, TABLE or WITH query."
-        }
+        | "DECLARE" | "FETCH" | "MOVE" | "CLOSE" | "LOAD" | "CHECKPOINT" | "ATTACH" | "DETACH" | "HANDLER" | "KILL"
+        | "FLUSH" | "UNLOCK" | "XA" | "INSTALL" | "SHUTDOWN" => "Send a SELECT, VALUES, TABLE or WITH query.",
         _ => return Ok(()),
     };
     Err(Failure::blocked(Code::InvalidStatement, format!("{word} is not a query, and only queries can run."), hint))
 }
 
-pub(super) fn write_detected(what: &str) -> Failure {
+pub(crate) fn row_lock() -> Failure {
+    let reason = "A FOR UPDATE or FOR SHARE clause would lock rows, and only plain reads can run.";
+    Failure::blocked(Code::WriteDetected, reason, "Leave the clause out.")
+}
+
+pub(crate) fn write_detected(what: &str) -> Failure {
     Failure::blocked(
         Code::WriteDetected,
         format!("{what} would change the database, and only reads can run."),

@@ -48,7 +48,7 @@ pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<U
     })
 }
 
-fn too_deep() -> Failure {
+pub(crate) fn too_deep() -> Failure {
     Failure::blocked(
         Code::LimitExceeded,
         format!("The statement is nested more than {MAX_DEPTH} levels deep."),

@@ -4,6 +4,8 @@ use pg_query::protobuf::{KeywordKind, Token as Kind};
 
 use crate::name::excerpt;
 
+pub(crate) const MAX_LOGGED_CHARS: usize = 2_000;
+
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Token {
     pub kind: Kind,
@@ -48,7 +50,6 @@ pub(crate) fn is_reserved(word: &str) -> bool {
 
 /// A statement fit for a log: literals become `?`, comments go, and a long one is cut.
 pub fn redact(sql: &str) -> String {
-    const MAX_CHARS: usize = 2_000;
     let Some(tokens) = (sql.len() <= super::MAX_STATEMENT_BYTES).then(|| scan(sql).ok()).flatten() else {
         return format!("({} bytes that could not be read as SQL)", sql.len());
     };
@@ -62,7 +63,7 @@ pub fn redact(sql: &str) -> String {
         redacted.push_str(if token.is_literal() { "?" } else { text });
         previous_end = Some(token.start + text.len());
     }
-    excerpt(&redacted, MAX_CHARS)
+    excerpt(&redacted, MAX_LOGGED_CHARS)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use pg_query::NodeEnum;
 use pg_query::protobuf::{self as pg, AExprKind, Node, SubLinkType, a_const};
 
 use super::select;
-use super::statement::write_detected;
+use super::statement::{row_lock, write_detected};
 use super::uses::{Call, Field, Offset, OperatorUse, QualifiedColumn, RelationUse, Source, TypeUse, Uses};
 use crate::name::Name;
 use crate::{Code, Failure, Result};
@@ -231,8 +231,7 @@ impl Walk for pg::SelectStmt {
             return Err(write_detected("SELECT INTO"));
         }
         if !locking_clause.is_empty() {
-            let reason = "A FOR UPDATE or FOR SHARE clause would lock rows, and only plain reads can run.";
-            return Err(Failure::blocked(Code::WriteDetected, reason, "Leave the clause out."));
+            return Err(row_lock());
         }
         walker.uses.groupings.extend(select::grouping(self));
         let defined = with_clause.as_ref().map(|with| walker.define_ctes(with)).transpose()?;

@@ -1,11 +1,83 @@
-//! The gate for engines whose grammar the host does not have.
+//! The SQL gate for engines whose grammar the host does not have. It works on tokens.
+//!
+//! A general parser would refuse valid statements and misread others. Tokens can be cut exactly as
+//! the engine cuts them ([`tokens`]), and what is sent is those tokens and nothing else. They show
+//! the statement's shape and calls ([`shape`]) and its tables ([`outline`]), each of which is judged
+//! ([`review`]) and written out in full ([`rewrite`]).
+//!
+//! Safety does not rest on finding every table. On MySQL there is no default database, and on
+//! SQLite a tripwire stands under each guarded name, so a table that was missed is not found.
 
-use crate::{Actor, Approved, Cell, Code, Engine, Failure, Result};
+mod functions;
+mod outline;
+mod review;
+mod rewrite;
+mod shape;
+mod tokens;
+mod views;
 
-pub(crate) fn approve(_: &Actor, _: &str, _: Option<&[Cell]>, _by_host: bool) -> Result<Approved> {
-    Err(Failure::new(Code::InvalidSql, "The gate has no rules for this engine."))
+use crate::approved::{Author, bound_or_null};
+use crate::gate::ensure_short;
+use crate::name::excerpt;
+use crate::{Actor, Approved, Cell, Engine, Result};
+use outline::Outline;
+use rewrite::Rewriter;
+use tokens::Kind;
+pub(crate) use views::reads_of;
+
+/// Whose statement it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Caller,
+    /// Written for a plan, so its functions are the dialect's and its conditions cannot fail.
+    Host,
+    View,
 }
 
-pub(crate) fn redact(_: Engine, sql: &str) -> String {
-    format!("({} bytes)", sql.len())
+pub(crate) fn approve(actor: &Actor, sql: &str, given: Option<&[Cell]>, origin: Origin) -> Result<Approved> {
+    if origin == Origin::Caller {
+        ensure_short(sql)?;
+    }
+    let outline = Outline::of(actor.engine(), sql)?;
+    let given = bound_or_null(given, outline.param_count())?;
+    let mut rewriter = Rewriter::new(actor, &given);
+    rewriter.statement(&outline, origin)?;
+    let Rewriter { sql, params, tables, masked, .. } = rewriter;
+    let author = match origin {
+        Origin::Caller => Author::Caller { skipped_chars: 0, positions: Default::default(), masked },
+        Origin::Host | Origin::View => Author::Host { columns: Vec::new() },
+    };
+    Ok(Approved { actor: actor.clone(), sql, params, tables: tables.into_iter().collect(), author })
+}
+
+pub(crate) fn redact(engine: Engine, sql: &str) -> String {
+    let Ok(tokens) = ensure_short(sql).and_then(|()| tokens::scan(engine, sql)) else {
+        return format!("({} bytes that could not be read as SQL)", sql.len());
+    };
+    let pieces = tokens.iter().flat_map(|token| {
+        let text = match token.kind {
+            Kind::String | Kind::Number | Kind::Malformed => "?",
+            Kind::ExecutableComment => "/*! */",
+            _ => token.text,
+        };
+        [if token.spaced { " " } else { "" }, text]
+    });
+    excerpt(pieces.collect::<String>().trim_start(), crate::gate::MAX_LOGGED_CHARS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn redaction_knows_each_engines_strings() {
+        for (engine, sql, redacted) in [
+            (Engine::MySql, r#"select 'a\'b', "Bob", `c d` # Bob"#, "select ?, ?, `c d`"),
+            (Engine::MySql, "select 1--1 /*!50000 'Bob' */ -- Bob", "select ?--? /*! */"),
+            (Engine::Sqlite, r#"select 'a\', "c d", [e], x'ff' --Bob"#, r#"select ?, "c d", [e], x?"#),
+            (Engine::Sqlite, "select 'Bob", "(11 bytes that could not be read as SQL)"),
+        ] {
+            assert_eq!(redact(engine, sql), redacted);
+        }
+    }
 }

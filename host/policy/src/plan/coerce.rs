@@ -36,7 +36,9 @@ impl ValueType {
         };
         match self {
             Self::Boolean => boolean(text).map(Cell::Boolean),
-            Self::Flag => boolean(text).map(i8::from).or_else(|| text.parse().ok()).map(|flag| Cell::Number(flag.to_string())),
+            Self::Flag => {
+                boolean(text).map(i8::from).or_else(|| text.parse().ok()).map(|flag| Cell::Number(flag.to_string()))
+            }
             Self::Integer { min, max } => {
                 let integer = Decimal::parse(text)?.integer().filter(|integer| (min..=max).contains(&integer))?;
                 Some(Cell::Number(integer.to_string()))

@@ -56,13 +56,21 @@ impl History<'_> {
     /// The statement that stores an event. The database fills in the other columns.
     fn event(&self, kind: &str, dataset: String, item_id: Cell, payload: Cell) -> Bound {
         let mut bound = Bound::new(self.engine);
-        let values = [Cell::Text(self.actor.clone()), Cell::Text(kind.to_owned()), Cell::Text(dataset), item_id, payload];
+        let values =
+            [Cell::Text(self.actor.clone()), Cell::Text(kind.to_owned()), Cell::Text(dataset), item_id, payload];
         let columns = COLUMNS[2..].iter().filter_map(|name| self.table.column(name));
         let (columns, values): (Vec<_>, Vec<_>) = columns
             .zip(values)
-            .map(|(column, value)| (self.engine.dialect().quote(&column.name), bound.bind(&column.name, &column.value_type, value)))
+            .map(|(column, value)| {
+                (self.engine.dialect().quote(&column.name), bound.bind(&column.name, &column.value_type, value))
+            })
             .unzip();
-        bound.sql = format!("insert into {} ({}) values ({})", self.engine.qualified(self.table), columns.join(", "), values.join(", "));
+        bound.sql = format!(
+            "insert into {} ({}) values ({})",
+            self.engine.qualified(self.table),
+            columns.join(", "),
+            values.join(", ")
+        );
         bound
     }
 }
@@ -75,7 +83,11 @@ impl Actor {
     pub(super) fn history(&self) -> Option<History<'_>> {
         let table = self.policy.catalog.relations.get(self.policy.history?)?;
         let sub = self.claims().text("sub").filter(|sub| !sub.is_empty() && !sub.starts_with('{'));
-        Some(History { engine: self.engine(), table, actor: sub.map_or_else(|| self.claims().to_json(), str::to_owned) })
+        Some(History {
+            engine: self.engine(),
+            table,
+            actor: sub.map_or_else(|| self.claims().to_json(), str::to_owned),
+        })
     }
 
     /// A page of the caller's events, newest first, to be passed through [`Self::show_history`].
@@ -94,7 +106,8 @@ impl Actor {
         let (dialect, mut bound, mut conditions) = (engine.dialect(), Bound::new(engine), Vec::new());
         for (name, values) in [("actor", vec![actor]), ("dataset", datasets)] {
             let (column, values) = (self.column_of(history, name)?, Vec::from_iter(values.into_iter().map(Cell::Text)));
-            conditions.push(self.is_among(column, &values, &mut |column, value| bound.bind(name, &column.value_type, value)));
+            conditions
+                .push(self.is_among(column, &values, &mut |column, value| bound.bind(name, &column.value_type, value)));
         }
         let shown = COLUMNS.into_iter().filter(|name| *name != "actor").filter_map(|name| history.column(name));
         let sql = format!(

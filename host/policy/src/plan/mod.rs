@@ -14,8 +14,8 @@ mod query;
 mod spelling;
 
 pub use change::{ApprovedWrite, Assignment, Change, Source, too_many_rows};
-pub(crate) use history::COLUMNS as HISTORY_COLUMNS;
 pub(crate) use coerce::Purpose;
+pub(crate) use history::COLUMNS as HISTORY_COLUMNS;
 pub use history::History;
 pub use mutation::Mutation;
 pub use procedure::ApprovedCall;

@@ -116,7 +116,10 @@ impl Actor {
         self.ensure_settable(table, column, verb)?;
         let is_moment =
             matches!(column.value_type, ValueType::Date | ValueType::Time { .. } | ValueType::Timestamp { .. });
-        if is_moment && self.scope_of(table, column).is_none() && value.text().is_some_and(|text| matches!(text.to_ascii_lowercase().as_str(), "now" | "now()")) {
+        if is_moment
+            && self.scope_of(table, column).is_none()
+            && value.text().is_some_and(|text| matches!(text.to_ascii_lowercase().as_str(), "now" | "now()"))
+        {
             return Ok(assign(column, Source::Now));
         }
         let (value, listed) = (column.value_type.coerce(name, value, Purpose::Store)?, &column.listed_values);
@@ -153,7 +156,9 @@ impl Actor {
             _ if given.contains(&column.name) => None,
             made if let Some(scope) = self.scope_of(table, column) => problems.note(match (scope.as_slice(), made) {
                 ([only], NewValue::Required | NewValue::Optional) => Ok(assign(column, Source::Value(only.clone()))),
-                ([_, _, ..], NewValue::Required | NewValue::Optional) if !self.policy.table(table).masks(&column.name) => {
+                ([_, _, ..], NewValue::Required | NewValue::Optional)
+                    if !self.policy.table(table).masks(&column.name) =>
+                {
                     Err(invalid(format!("`{}` is required, since this caller has several.", column.name)))
                 }
                 _ => Err(out_of_scope()),
@@ -163,9 +168,7 @@ impl Actor {
             NewValue::Required if marker.is_some_and(|marker| marker.name == column.name) => {
                 Some(marking(column, false))
             }
-            NewValue::Required => {
-                problems.note(Err(invalid(format!("`{}` is required.", column.name))))
-            }
+            NewValue::Required => problems.note(Err(invalid(format!("`{}` is required.", column.name)))),
             NewValue::Optional | NewValue::Database => None,
         };
         table.columns.iter().filter_map(complete).collect()
@@ -173,7 +176,8 @@ impl Actor {
 }
 
 fn out_of_scope() -> Failure {
-    let hint = "get_policies shows the table's row scope. Leave its column out, and it is filled in from the caller's claim.";
+    let hint =
+        "get_policies shows the table's row scope. Leave its column out, and it is filled in from the caller's claim.";
     Failure::blocked(Code::PermissionDenied, "The row would be outside this caller's row scope.", hint)
 }
 

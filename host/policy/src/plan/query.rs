@@ -92,7 +92,8 @@ impl<'a> Writer<'a> {
             grouped if is_grouped && grouped != dialect.quote(&column.name) => output(dialect, grouped, &column.name),
             _ => output(dialect, dialect.shown(column), &column.name),
         });
-        let outputs: Vec<_> = shown.chain(computed.into_iter().map(|each| output(dialect, each.shown, &each.name))).collect();
+        let outputs: Vec<_> =
+            shown.chain(computed.into_iter().map(|each| output(dialect, each.shown, &each.name))).collect();
         let mut sql = format!("select {} from {}", outputs.join(", "), self.actor.engine().qualified(self.table));
         for (keyword, parts, separator) in
             [("where", conditions, " and "), ("group by", groups, ", "), ("order by", order, ", ")]
@@ -113,15 +114,23 @@ impl<'a> Writer<'a> {
             let (term, nullable) = match computed.iter().find(|each| each.name == *name) {
                 Some(each) => (each.call.clone(), true),
                 None => match self.column(name)? {
-                    column if computed.is_empty() || shown.iter().any(|group| group.name == *name) => (term(column), column.nullable),
-                    _ => return Err(invalid(format!("`{name}` is neither grouped by nor computed, so it gives no order."))),
+                    column if computed.is_empty() || shown.iter().any(|group| group.name == *name) => {
+                        (term(column), column.nullable)
+                    }
+                    _ => {
+                        return Err(invalid(format!(
+                            "`{name}` is neither grouped by nor computed, so it gives no order."
+                        )));
+                    }
                 },
             };
             order.push(dialect.order(&term, *descending, nullable));
         }
         match self.key().filter(|_| computed.is_empty()) {
             // As it is stored, so that its index serves.
-            Some(key) => order.extend(key.iter().filter(|part| seen.insert(&part.name)).map(|part| dialect.quote(&part.name))),
+            Some(key) => {
+                order.extend(key.iter().filter(|part| seen.insert(&part.name)).map(|part| dialect.quote(&part.name)))
+            }
             // Rows that tie in all that is shown are interchangeable.
             None => {
                 let rest = shown.iter().filter(|column| seen.insert(&column.name));
@@ -196,7 +205,8 @@ impl<'a> Writer<'a> {
                 ));
             }
         };
-        let [left, right] = [dialect.comparable(column), bind(column, value.clone())].map(|side| dialect.canonical(value_type, side));
+        let [left, right] =
+            [dialect.comparable(column), bind(column, value.clone())].map(|side| dialect.canonical(value_type, side));
         Ok(format!("{left} {operator} {right}"))
     }
 }

@@ -16,7 +16,11 @@ impl Change<'_> {
             Verb::Create => {
                 let columns: Vec<_> = self.values.iter().map(|value| dialect.quote(&value.column)).collect();
                 let values: Vec<_> = self.values.iter().map(|value| self.expression(value, &mut bound)).collect();
-                format!("insert{on_conflict} into {table} ({}){output} values ({})", columns.join(", "), values.join(", "))
+                format!(
+                    "insert{on_conflict} into {table} ({}){output} values ({})",
+                    columns.join(", "),
+                    values.join(", ")
+                )
             }
             Verb::Update | Verb::SoftDelete => {
                 let settings = self.settings(&mut bound);
@@ -35,13 +39,18 @@ impl Change<'_> {
     /// What follows `WHERE`: the key, among the rows that exist for the caller.
     pub fn condition(&self, bound: &mut Bound) -> String {
         let mut conditions = self.equations(self.key, bound);
-        conditions.extend(self.actor.row_filter(self.table, &mut |column, value| bound.bind(&column.name, &column.value_type, value)));
+        conditions.extend(
+            self.actor.row_filter(self.table, &mut |column, value| bound.bind(&column.name, &column.value_type, value)),
+        );
         conditions.join(" and ")
     }
 
     fn equations(&self, assignments: &[Assignment], bound: &mut Bound) -> Vec<String> {
         let dialect = bound.engine.dialect();
-        assignments.iter().map(|each| format!("{} = {}", dialect.quote(&each.column), self.expression(each, bound))).collect()
+        assignments
+            .iter()
+            .map(|each| format!("{} = {}", dialect.quote(&each.column), self.expression(each, bound)))
+            .collect()
     }
 
     fn expression(&self, Assignment { column, value_type, source }: &Assignment, bound: &mut Bound) -> String {

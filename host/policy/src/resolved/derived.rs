@@ -43,7 +43,8 @@ impl Tables {
             let shared = from.masked.clone().into_iter().filter(|(column, _)| parent.column(column).is_some());
             let parent = self.of_mut(parent);
             parent.masked.extend(shared);
-            parent.has_filter_beneath |= (from.soft_delete.is_some() && from.soft_delete != parent.soft_delete) || !from.scope.is_subset(&parent.scope);
+            parent.has_filter_beneath |= (from.soft_delete.is_some() && from.soft_delete != parent.soft_delete)
+                || !from.scope.is_subset(&parent.scope);
         }
     }
 

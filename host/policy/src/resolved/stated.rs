@@ -96,7 +96,8 @@ impl TablePolicy {
             match marker.value_type {
                 _ if marker.value_type.is_flag() => {}
                 // SQLite has no type for times.
-                ValueType::Text { .. } | ValueType::Other if marker.nullable && names.catalog.engine == Engine::Sqlite => {}
+                ValueType::Text { .. } | ValueType::Other
+                    if marker.nullable && names.catalog.engine == Engine::Sqlite => {}
                 ValueType::Date | ValueType::Timestamp { .. } if marker.nullable => {}
                 _ => {
                     let problem = format!("marks deleted rows in `{column}`, which cannot tell them from the others");

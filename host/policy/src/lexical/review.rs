@@ -1,0 +1,124 @@
+//! Judges the tables, views and functions that a statement names.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::outline::Outline;
+use super::{Origin, functions};
+use crate::catalog::{Id, Relation, RelationKind, Routine};
+use crate::name::{Name, excerpt};
+use crate::{Actor, Code, Engine, Failure, Result};
+
+/// SQLite's functions that give rows and read nothing.
+const ROW_FUNCTIONS: &[&str] = &["json_each", "json_tree", "jsonb_each", "jsonb_tree"];
+/// What SQLite shows of the schema, which is open while the policy keeps nothing back.
+const SCHEMA_TABLES: &[&str] = &[
+    "sqlite_schema",
+    "sqlite_master",
+    "pragma_table_info",
+    "pragma_table_xinfo",
+    "pragma_table_list",
+    "pragma_index_list",
+    "pragma_index_info",
+    "pragma_index_xinfo",
+    "pragma_foreign_key_list",
+];
+
+impl Actor {
+    /// The relation that a statement may read under that name. Absent for one of the engine's own.
+    pub(super) fn readable(&self, name: &Name) -> Result<Option<&Relation>> {
+        let (catalog, engine, lower) = (&self.policy.catalog, self.engine(), name.name.to_ascii_lowercase());
+        let typed = excerpt(&engine.spell(name), 130);
+        let is_sqlite = engine == Engine::Sqlite;
+        match catalog.relation_in_any_case(name) {
+            _ if is_sqlite && SCHEMA_TABLES.contains(&lower.as_str()) && !self.policy.restricts_anything() => Ok(None),
+            Some(relation) if self.sees(relation) => Ok(Some(relation)),
+            Some(relation) => Err(self.hidden(relation, name)),
+            None if is_sqlite && ROW_FUNCTIONS.contains(&lower.as_str()) => Ok(None),
+            None if name.schema.as_ref().is_some_and(|schema| !catalog.is_own_schema(schema))
+                || (is_sqlite
+                    && (lower == "dbstat" || lower.starts_with("sqlite_") || lower.starts_with("pragma_"))) =>
+            {
+                let reason = format!("{typed} is a system table, or is outside this connector's database.");
+                Err(Failure::blocked(
+                    Code::TableDenied,
+                    reason,
+                    "Use list_tables and describe_table to see the schema.",
+                ))
+            }
+            None => Err(Failure::new(Code::InvalidSql, format!("no such table: {typed}"))
+                .with_hint(self.table_hint(&name.name))),
+        }
+    }
+
+    /// The listed function that the call at `at` is of, or `None` for a harmless built-in one.
+    pub(super) fn callable(&self, outline: &Outline<'_>, at: usize) -> Result<Option<&Routine>> {
+        let name = outline.name(at).unwrap_or_default();
+        let schema = outline.name(at.wrapping_sub(2)).filter(|_| outline.has(at.wrapping_sub(1), '.'));
+        if schema.is_none() && functions::is_harmless(&name) {
+            return Ok(None);
+        }
+        let catalog = &self.policy.catalog;
+        let mut own = catalog.routines.iter().filter(|routine| routine.name.eq_ignore_ascii_case(&name));
+        let cause = match own.find(|_| schema.as_ref().is_none_or(|schema| catalog.is_own_schema(schema))) {
+            Some(routine) if self.policy.lists(routine) => return Ok(Some(routine)),
+            Some(_) => "If it is safe, the operator can add it to `policy.functions`.",
+            None => "It does not exist, or it can have effects or read more than this user's rows.",
+        };
+        Err(Failure::blocked(Code::FunctionDenied, format!("The function {} is refused.", excerpt(&name, 80)), cause))
+    }
+
+    /// Follows views down to their tables, which are added to `tables`.
+    pub(super) fn review<'a>(&'a self, relation: &'a Relation, tables: &mut BTreeSet<Id>) -> Result<()> {
+        let (mut pending, mut seen) = (vec![relation], HashSet::new());
+        while let Some(next) = pending.pop() {
+            if !seen.insert(next.id) {
+                continue;
+            }
+            if next.kind != RelationKind::View {
+                tables.insert(next.id);
+            }
+            let beneath = self.beneath(next).map_err(|inner| {
+                let cause = self.policy.shown(&inner.reason, None);
+                let hint =
+                    "If it is meant for everyone, the operator can set `bypass_rls = true` in its entry of the policy.";
+                let code = if inner.code == Code::FunctionDenied { Code::FunctionDenied } else { Code::TableDenied };
+                Failure::blocked(code, format!("{} is refused. {cause}", self.name_for(relation)), hint)
+            });
+            pending.extend(beneath?);
+        }
+        Ok(())
+    }
+
+    fn beneath(&self, relation: &Relation) -> Result<Vec<&Relation>> {
+        let policy = self.policy.table(relation);
+        let refused = |reason: &str| Err(Failure::new(Code::TableDenied, reason));
+        if policy.has_filter_beneath && (relation.kind != RelationKind::View || self.engine() == Engine::SqlServer) {
+            return refused("It has rows that the policy leaves out, and they cannot be filtered there.");
+        }
+        let excused = policy.bypasses_rls && !policy.has_filter_beneath;
+        match relation.definition.as_ref().filter(|_| !excused) {
+            None if relation.kind == RelationKind::View && !excused => {
+                return refused("The login may not see its definition.");
+            }
+            Some(definition) if self.engine() != Engine::SqlServer => {
+                let outline = Outline::of(self.engine(), definition.text())?;
+                outline.ensure_only_reads()?;
+                outline.mentions.values().try_for_each(|mention| self.readable(&mention.name).map(drop))?;
+                outline.calls(Origin::View).try_for_each(|at| self.callable(&outline, at).map(drop))?;
+            }
+            _ => {}
+        }
+        let beneath = relation.reads.iter().filter_map(|read| self.policy.catalog.relations.get(read.relation));
+        beneath
+            .map(|table| if self.sees(table) { Ok(table) } else { Err(self.hidden(table, &Name::bare(&table.name))) })
+            .collect()
+    }
+}
+
+impl Outline<'_> {
+    /// Where the names stand of the calls that the gate must judge.
+    pub fn calls(&self, origin: Origin) -> impl Iterator<Item = usize> {
+        let judged = if self.engine == Engine::MySql && origin != Origin::Host { self.tokens.len() } else { 0 };
+        (0..judged).filter(|at| self.has(at + 1, '(') && self.name(*at).is_some() && !self.definitions.contains(at))
+    }
+}

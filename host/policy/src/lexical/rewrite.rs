@@ -1,0 +1,178 @@
+//! Writes out the statement that is sent: the judged tokens, with every table under its full name,
+//! and each that has masked columns or filtered rows as a subquery of the visible ones.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::Origin;
+use super::outline::{Form, Mention, Outline};
+use super::tokens::Kind;
+use crate::catalog::{Attribute, Id, Relation};
+use crate::gate::{MAX_REWRITTEN_BYTES, cannot_rewrite, too_many_rewrites};
+use crate::name::Name;
+use crate::{Actor, Cell, Dialect, Engine, Result};
+
+/// SQLite lets views go round in a circle.
+const MAX_VIEW_DEPTH: usize = 32;
+
+pub(super) struct Rewriter<'a> {
+    actor: &'a Actor,
+    dialect: &'static dyn Dialect,
+    given: &'a [Cell],
+    view_depth: usize,
+    reviewed: BTreeSet<Id>,
+    pub sql: String,
+    /// In the order of the text.
+    pub params: Vec<Cell>,
+    pub tables: BTreeSet<Id>,
+    /// The masked columns of the tables that it names.
+    pub masked: BTreeSet<String>,
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(actor: &'a Actor, given: &'a [Cell]) -> Self {
+        let (reviewed, sql, params, tables, masked) = Default::default();
+        Self { actor, dialect: actor.engine().dialect(), given, view_depth: 0, reviewed, sql, params, tables, masked }
+    }
+
+    pub fn statement(&mut self, outline: &Outline<'_>, origin: Origin) -> Result<()> {
+        outline.ensure_only_reads()?;
+        let calls = outline.calls(origin).map(|at| Ok(self.actor.callable(outline, at)?.map(|listed| (at, listed))));
+        let listed: HashMap<_, _> = calls.filter_map(Result::transpose).collect::<Result<_>>()?;
+        let fenced = origin == Origin::View || (origin == Origin::Caller && !outline.is_plain());
+        let mut at = if origin == Origin::Caller { self.tripwires(outline) } else { 0 };
+        while let Some(token) = outline.tokens.get(at) {
+            // With a space after them, two minus signs would begin a comment.
+            let begins_comment = outline.has(at.wrapping_sub(1), '-')
+                && outline.has(at, '-')
+                && outline.tokens.get(at + 1).is_none_or(|next| next.spaced);
+            if (token.spaced || begins_comment) && !self.sql.is_empty() {
+                self.sql.push(' ');
+            }
+            if let Some(mention) = outline.mentions.get(&at) {
+                self.mention(mention, fenced)?;
+                at = mention.end;
+                continue;
+            }
+            match token.kind {
+                Kind::Param(number) => {
+                    let placeholder = self.bind(self.given.get(number - 1).cloned().ok_or_else(cannot_rewrite)?);
+                    self.sql.push_str(&placeholder);
+                }
+                _ if let Some(function) = listed.get(&at) => self.sql.push_str(&outline.engine.qualified(*function)),
+                _ if outline.has(at + 1, '.')
+                    && (listed.contains_key(&(at + 2)) || self.is_own_schema_of_column(outline, at)?) =>
+                {
+                    at += 1
+                }
+                _ if token.is("table") => self.sql.push_str("select * from "),
+                _ => self.sql.push_str(token.text),
+            }
+            at += 1;
+        }
+        Ok(())
+    }
+
+    /// For the name at `at`, which a dot follows and which begins no table that was found: whether
+    /// it is the schema in `schema.table.column`. It is refused if it could lead to a table.
+    fn is_own_schema_of_column(&self, outline: &Outline<'_>, at: usize) -> Result<bool> {
+        let catalog = &self.actor.policy.catalog;
+        let (Some(first), second) = (outline.name(at), outline.name(at + 2).unwrap_or_default()) else {
+            return Ok(false);
+        };
+        let is_table = |name: &str| catalog.relation_in_any_case(&Name::bare(name)).is_some();
+        let is_schema = catalog.schemas.iter().any(|schema| schema.name.to_lowercase() == first.to_lowercase());
+        match catalog.is_own_schema(&first) {
+            _ if !is_schema || outline.has(at.wrapping_sub(1), '.') => Ok(false),
+            true if outline.has(at + 3, '.') => Ok(true),
+            true if !is_table(&second) => Ok(false),
+            false if is_table(&first) => Ok(false),
+            _ => Err(cannot_rewrite()),
+        }
+    }
+
+    /// On SQLite, puts a name that leads nowhere in front of each guarded table that any token could
+    /// mean. Returns how many tokens that took in.
+    fn tripwires(&mut self, outline: &Outline<'_>) -> usize {
+        let policy = &*self.actor.policy;
+        if outline.engine != Engine::Sqlite || !policy.restricts_anything() {
+            return 0;
+        }
+        let named = (0..outline.tokens.len())
+            .filter_map(|at| policy.catalog.relation_in_any_case(&Name::bare(&outline.name(at)?)));
+        let guarded = named.filter(|table| policy.hides(table) || policy.table(table).is_restricted());
+        let names: BTreeSet<_> = guarded.map(|table| &table.name).filter(|name| !outline.is_cte(name, 0)).collect();
+        let wires: Vec<_> = names
+            .iter()
+            .map(|name| format!(r#"{} as (select * from main."rowgate: refused")"#, self.dialect.quote(name)))
+            .collect();
+        if wires.is_empty() {
+            return 0;
+        }
+        let has_own = outline.is(0, "with");
+        self.sql = format!("with {}{}", wires.join(", "), if has_own { ", " } else { " " });
+        usize::from(has_own) + usize::from(has_own && outline.is(1, "recursive"))
+    }
+
+    fn mention(&mut self, mention: &Mention, fenced: bool) -> Result<()> {
+        let actor = self.actor;
+        let Some(table) = actor.readable(&mention.name)? else {
+            self.sql.push_str(&self.dialect.quote(&mention.name.name));
+            return Ok(());
+        };
+        if self.reviewed.insert(table.id) {
+            actor.review(table, &mut self.tables)?;
+            self.masked.extend(actor.policy.table(table).masked().map(str::to_owned));
+        }
+        match mention.form {
+            _ if !actor.policy.table(table).is_restricted() => {
+                self.sql.extend([" ", &actor.engine().qualified(table), " "])
+            }
+            Form::Called => return Err(cannot_rewrite()),
+            Form::Plain if mention.alias.is_none() => {
+                self.subquery(table, fenced)?;
+                self.sql.extend([&self.dialect.quote(&mention.name.name), " "]);
+            }
+            Form::Plain | Form::AfterIn => self.subquery(table, fenced)?,
+        }
+        if self.sql.len() > MAX_REWRITTEN_BYTES { Err(too_many_rewrites()) } else { Ok(()) }
+    }
+
+    fn subquery(&mut self, table: &Relation, fenced: bool) -> Result<()> {
+        let (actor, dialect) = (self.actor, self.dialect);
+        let list =
+            |columns: Vec<&Attribute>| columns.iter().map(|c| dialect.quote(&c.name)).collect::<Vec<_>>().join(", ");
+        self.sql.push_str(&format!(" (select {} from ", list(actor.readable_columns(table))));
+        match table.definition.as_ref().filter(|_| actor.policy.table(table).has_filter_beneath) {
+            None => self.sql.push_str(&actor.engine().qualified(table)),
+            Some(_) if self.view_depth >= MAX_VIEW_DEPTH => return Err(cannot_rewrite()),
+            Some(view) => {
+                // SQLite keeps a view's query as it was written, so its columns may have other names there.
+                let name = format!("rowgate_view_{}", self.view_depth);
+                let (opening, closing) = match actor.engine() {
+                    Engine::Sqlite => (
+                        format!("(with {name} ({}) as (", list(table.columns.iter().collect())),
+                        format!(") select * from {name})"),
+                    ),
+                    _ => ("(".to_owned(), format!(") {name}")),
+                };
+                self.sql.push_str(&opening);
+                self.view_depth += 1;
+                self.statement(&Outline::of(actor.engine(), view.text())?, Origin::View)?;
+                self.view_depth -= 1;
+                self.sql.push_str(&closing);
+            }
+        }
+        let filter =
+            actor.row_filter(table, &mut |column, value| dialect.operand(&column.value_type, self.bind(value)));
+        if let Some(filter) = filter {
+            self.sql.extend([" where ", &filter, " ", if fenced { dialect.fence() } else { "" }]);
+        }
+        self.sql.push_str(") ");
+        Ok(())
+    }
+
+    fn bind(&mut self, value: Cell) -> String {
+        self.params.push(value);
+        self.dialect.placeholder(self.params.len())
+    }
+}

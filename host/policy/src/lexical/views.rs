@@ -1,0 +1,35 @@
+//! Works out which tables and columns a view reads, for engines that keep no record of it. Where
+//! a name could mean a column, it is taken to.
+
+use std::collections::HashSet;
+
+use super::outline::{Form, Outline};
+use crate::catalog::{Catalog, Read, Relation};
+
+pub(crate) fn reads_of(view: &Relation, catalog: &Catalog) -> Option<Vec<Read>> {
+    let outline = Outline::of(catalog.engine, view.definition.as_ref()?.text()).ok()?;
+    // Each with what stands before its dot, in lower case. A star is `None`.
+    let mut named = HashSet::new();
+    for at in (0..outline.tokens.len()).filter(|at| !outline.is(at.wrapping_sub(1), "as")) {
+        let qualifier = outline.name(at.wrapping_sub(2)).filter(|_| outline.has(at.wrapping_sub(1), '.'));
+        let column =
+            if outline.is_star(at) || outline.is(at, "natural") { Some(None) } else { outline.name(at).map(Some) };
+        named.extend(
+            column.map(|column| (qualifier.map(|name| name.to_lowercase()), column.map(|name| name.to_lowercase()))),
+        );
+    }
+    let reads = outline.mentions.values().filter_map(|mention| {
+        let table = catalog.relation_in_any_case(&mention.name)?;
+        let known_as = Some(mention.alias.as_ref().unwrap_or(&table.name).to_lowercase());
+        let is_named = |column: Option<String>| {
+            [None, known_as.clone()].into_iter().any(|before| named.contains(&(before, column.clone())))
+        };
+        let takes_all = mention.form != Form::Plain || is_named(None);
+        let columns = table.columns.iter().map(|column| column.name.clone());
+        Some(Read {
+            relation: table.id,
+            columns: columns.filter(|name| takes_all || is_named(Some(name.to_lowercase()))).collect(),
+        })
+    });
+    Some(reads.collect())
+}
