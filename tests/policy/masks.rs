@@ -44,6 +44,10 @@ fn valid_reads_of_restricted_tables_are_answered() {
             format!("select name, n from (select c.id, c.name, count(*) n {per_customer} group by 1) t order by 1"),
             counts.clone(),
         ),
+        ("select name, count(*) from customers left join (select customer_id id from orders) o using (id) group by id order by 1".into(), counts.clone()),
+        ("select name, (select count(*) from orders where customer_id = customers.id and lower(status) <> '') from customers order by 1".into(), counts.clone()),
+        ("select (select count(*) from customers c where c.id < customers.id and -1 < c.id and c.name ~ '') from customers order by 1".into(), json!([[0], [1]])),
+        ("select count(*) from customers c left join orders o on false where o.number in (1, 2) and c.name ~ ''".into(), json!([[0]])),
         ("table live_names order by 1".into(), counts),
         (
             "select status from orders group by customer_id, number order by 1".into(),
@@ -153,6 +157,10 @@ fn plain_comparisons_keep_their_index_and_others_wait_for_the_filter() {
     let mut plan = |sql| agent.call("explain_query_result", json!({"sql": sql})).ok()["plan"].take();
     assert_eq!(plan("select id from t where id = 5")["index"], "t_pkey");
     assert_contains(plan("select (select count(*) from t where id = g) from generate_series(1, 3) g"), "t_pkey");
+    assert_contains(
+        plan("select (select count(*) from t where t.id = g.g and 10 / id > 0) from generate_series(1, 3) g"),
+        "t_pkey",
+    );
     let fenced = plan("select id from t where 10 / id = 2");
     assert_eq!(
         (&fenced["node"], &fenced["inputs"][0]["filter"]),
@@ -171,4 +179,34 @@ fn a_renamed_masked_column_stops_every_call_until_the_policy_fits() {
         answer.is_error
     });
     assert_contains(&agent.call("search_customers", json!({})).fails("capability-denied")["reason"], "column `email`");
+}
+
+#[test]
+fn a_comparison_that_can_fail_never_meets_a_deleted_row() {
+    let schema =
+        "create table t (body text, gone int, docs json[]); insert into t values ('secret', 1, array['1'::json])";
+    let mut agent = Database::with(&[schema]).configured("policy.tables.t.soft_delete = 'gone'").agent();
+    for condition in ["docs <> docs", "t <> t", "t.* <> t.*"] {
+        assert_eq!(agent.sql(&format!("select body from t where body > 's' and {condition}")).rows(), json!([]));
+    }
+}
+
+#[test]
+fn rows_within_other_types_keep_their_secrets() {
+    let nested = "create type wrap as (inside customers[]); create table copies (id int, pay payroll, wrapped wrap);
+        insert into copies select 1, p, row(array[c])::wrap from payroll p, customers c limit 1";
+    let mut agent = alice(&Database::with(&[SHIM, SHOP, nested])).agent();
+    assert_eq!(agent.sql("table copies").rows(), json!([[1]]));
+    agent.sql("select to_jsonb(null::wrap)").fails("column-denied");
+}
+
+#[test]
+fn rows_do_not_come_in_the_order_of_a_masked_column() {
+    let schema =
+        "create table staff (id int primary key, team int, salary int); create index on staff (team, salary, id);
+        insert into staff select g, g % 1000, -g from generate_series(1, 5000) g; vacuum analyze";
+    let (database, sql) = (Database::with(&[schema]), "select id from staff where team = 7");
+    assert_eq!(database.psql(sql), "4007\n3007\n2007\n1007\n7");
+    let rows = database.configured("policy.tables.staff.mask = ['salary']").sql(sql).ok()["rows"].take();
+    assert_eq!(rows, json!([[7], [1007], [2007], [3007], [4007]]));
 }

@@ -13,6 +13,8 @@ fn each_mistake_has_its_line_and_its_fix() {
         format!("{writable}\nmask = ['name']"),
         format!("{writable}\ncolumns.nmae.description = ''"),
         format!("{writable}\nsoft_delete = 'name'"),
+        format!("{writable}\nsoft_delete = 'id'"),
+        format!("{writable}\nrow_scope.ownr = 'sub'"),
         format!("{writable}\nverbs = ['soft-delete']"),
         format!("{writable}\nverbs = ['update']\nmask = ['id']"),
         format!("{writable}\nverbs = ['upsert']"),
@@ -47,4 +49,13 @@ fn a_login_that_stepped_down_is_told_how_to_write_and_that_advice_works() {
 
     database.psql(&error.lines().filter(|line| line.ends_with(';')).collect::<String>());
     assert_eq!(host.args(["--db-role", "rowgate_writer"]).call("mutate_db", events).ok()["created_ids"], json!([1]));
+}
+
+#[test]
+fn a_view_that_is_opened_over_a_hidden_table_is_pointed_out() {
+    let ran = shop()
+        .configured("policy = { default_access = 'hidden', tables.names.access = 'read-only' }")
+        .sql("table names");
+    assert_contains(&ran.stderr, "opens the view public.names, but hides a table");
+    assert_eq!(ran.failure()["code"], "table-denied");
 }

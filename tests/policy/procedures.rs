@@ -34,6 +34,11 @@ fn a_volatile_one_is_a_write_that_runs_once_as_the_user() {
         "5\nprocedure-called|public.bump|5"
     );
 
+    assert_eq!(
+        agent.call("change_history", json!({})).rows()[0].as_array().unwrap()[2..],
+        [json!("procedure-called"), json!("public.bump"), json!(null), json!(null)]
+    );
+
     let kept = agent.call("call_reset", json!({"label": "x", "keep": [5]}));
     assert_contains(&kept.fails("invalid-arguments")["reason"], "nothing to reset");
     assert_eq!(agent.call("call_reset", json!({"label": "it's $1", "keep": [1, 2]})).rows(), json!([["it's $1", 1]]));

@@ -40,6 +40,7 @@ fn a_role_narrows_tables_columns_verbs_and_caps() {
 fn a_role_without_raw_sql_has_none_through_any_plugin() {
     let clerk = alice(shop()).args(["--role", "clerk"]).plugin(guest("misbehaving"));
     assert_eq!(clerk.call("use_sql", json!({})).failure()["code"], "capability-denied");
+    assert_lacks(agent("clerk").call("get_db_schema", json!({})).text, "run_readonly_sql");
 }
 
 #[test]

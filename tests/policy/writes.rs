@@ -77,7 +77,7 @@ fn a_batch_that_fails_last_or_passes_the_cap_changes_nothing() {
         // This one fails only at the commit.
         (vec![created("orders", json!({"customer_id": 99, "number": 1}))], "invalid-arguments", "foreign key"),
         (vec![rename.clone(); 4], "limit-exceeded", "5 rows, and one call may change 4"),
-        (vec![updated("twins", json!(1), json!({"n": 1}))], "limit-exceeded", "6 rows"),
+        (vec![updated("twins", json!(1), json!({"n": 1}))], "limit-exceeded", "That key matches 5 rows"),
     ] {
         for dry_run in [false, true] {
             let events = [vec![rename.clone()], last.clone()].concat();
@@ -228,4 +228,17 @@ fn history_shows_callers_their_own_changes_under_todays_policy() {
     let before = state(&shop);
     assert_eq!(alice(&shop).call("create_contacts", json!({"values": {}})).failure()["code"], "permission-denied");
     assert_eq!(state(&shop), before);
+}
+
+#[test]
+fn an_id_is_found_beyond_other_users_rows_and_a_triggers_fixed_message_is_shown() {
+    let closed = "create function closed() returns trigger language plpgsql as $$ begin raise 'It''s closed'; end $$;
+        create trigger closed before update on docs for each row execute function closed()";
+    let database = Database::with(&[SHIM, TENANTS, closed]);
+    let policy = "policy.tables = { docs.access = 'read-write', events.mask = ['body'] }";
+    let mut agent = database.configured(policy).user(ALICE).agent();
+    let made = agent.call("mutate_db", json!({"events": [created("docs", json!({"owner": ALICE, "body": "new"}))]}));
+    assert_eq!(made.ok()["created_ids"][0].to_string(), database.psql("select id from docs where body = 'new'"));
+    let refused = agent.call("mutate_db", json!({"events": [updated("docs", json!(1), json!({"body": ""}))]}));
+    assert_contains(&refused.fails("invalid-arguments")["reason"], "It's closed");
 }

@@ -9,7 +9,7 @@ use rowgate_audit::AuditLog;
 use rowgate_db::Settings;
 use rowgate_eval::{URL_VARIABLE, World};
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
-use rowgate_policy::{Code, Grant, Rules};
+use rowgate_policy::{Code, Engine, Grant, Rules};
 use rowgate_sandbox::{Sandbox, Source};
 
 use crate::args::{ExtraGrants, SessionArgs};
@@ -103,6 +103,9 @@ impl Session {
         }
 
         let gateway = Arc::new(Gateway::open(connector, &sandbox()?, audit).await?);
+        if gateway.engine() == Engine::SqlServer {
+            tracing::warn!("the SQL Server driver has not yet been run against a live server; see docs/engines.md");
+        }
         let session = Self { gateway, caller, world };
         session.check_database(read_only).await?;
         session.gateway.verify_plugins(&session.caller).await?;
@@ -114,7 +117,10 @@ impl Session {
         match tokio::time::timeout(PATIENCE, self.gateway.actor(&self.caller)).await {
             Ok(Ok(actor)) => match actor.ensure_fit() {
                 Ok(()) if !read_only && let Err(unable) = actor.ensure_can_write() => return Err(unable.into()),
-                Ok(()) => tracing::debug!("acting as the database role {}", actor.db_role()),
+                Ok(()) => {
+                    tracing::debug!("acting as the database role {}", actor.db_role());
+                    actor.surprises().for_each(|surprise| tracing::warn!("{surprise}"));
+                }
                 Err(unfit) => tracing::warn!("every statement will be refused. {unfit}"),
             },
             Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {

@@ -75,9 +75,7 @@ impl Pending {
     async fn apply(&mut self, write: &ApprovedWrite) -> Result<()> {
         for (place, change) in write.changes().enumerate() {
             let (count, row) = self.transaction.change(&change).await.map_err(|failure| write.at(place, failure))?;
-            if count == 0 {
-                return Err(write.at(place, change.no_match()));
-            }
+            change.ensure_one(count).map_err(|failure| write.at(place, failure))?;
             if let Some(history) = write.history() {
                 self.transaction.record(&history.of_change(&change, &row)).await?;
             }

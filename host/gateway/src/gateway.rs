@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowgate_audit::{AuditLog, OpenEntry};
 use rowgate_db::{Db, Settings, UrlError};
 use rowgate_policy::name::{excerpt, nearest};
-use rowgate_policy::{Actor, Code, Failure, Grant, Grants, Result, Role, RowSet, Rules};
+use rowgate_policy::{Actor, Code, Engine, Failure, Grant, Grants, Result, Role, RowSet, Rules};
 use rowgate_sandbox::{Digest, Imports, LoadError, Sandbox};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
@@ -76,6 +76,10 @@ impl Gateway {
     /// start. A list that needs the database is left for later while that is down.
     pub async fn verify_plugins(&self, caller: &Arc<Caller>) -> Result<(), StartError> {
         self.verify(&self.toolboxes(), caller).await
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.database.driver.engine()
     }
 
     pub fn changes(&self) -> Changes {

@@ -180,6 +180,18 @@ impl Actor {
         self.policy.limits().timeout()
     }
 
+    /// What the operator may not expect of this identity under this policy.
+    pub fn surprises(&self) -> impl Iterator<Item = String> {
+        let has_identity = self.claims.iter().any(|(name, _)| name != "role");
+        let is_idle =
+            has_identity && matches!(self.engine(), Engine::Sqlite | Engine::MySql) && !self.policy.has_row_scope();
+        let idle = format!(
+            "{} has no row-level security and the policy has no `row_scope`, so every user sees every row",
+            self.engine()
+        );
+        self.policy.surprises().chain(is_idle.then_some(idle))
+    }
+
     /// Fails where this role would bypass row-level security, or the login cannot become it.
     pub fn ensure_fit(&self) -> Result<()> {
         self.standing.unfit.clone().map_or(Ok(()), Err)
@@ -301,8 +313,8 @@ impl Actor {
     pub(crate) fn table_hint(&self, typed: &str) -> String {
         let near = nearest(typed, self.visible_relations().map(|relation| relation.name.as_str()));
         match near.and_then(|near| self.visible_relations().find(|relation| relation.name == near)) {
-            Some(relation) => format!("Did you mean {}? list_tables shows them all.", self.name_for(relation)),
-            None => "list_tables shows the tables that exist.".to_owned(),
+            Some(relation) => format!("Did you mean {}? The schema tools show them all.", self.name_for(relation)),
+            None => "The schema tools show the tables that exist.".to_owned(),
         }
     }
 
@@ -320,7 +332,7 @@ impl Actor {
             Visibility::Revealing(code) => (code, "uses something that the operator's policy hides"),
             _ => (Code::TableDenied, "is not available under the operator's policy"),
         };
-        Failure::blocked(code, format!("{typed} {why}."), "list_tables shows the tables that are available.")
+        Failure::blocked(code, format!("{typed} {why}."), "The schema tools show the tables that are available.")
     }
 }
 

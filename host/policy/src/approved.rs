@@ -143,6 +143,10 @@ impl Approved {
                 };
                 match absent.iter().find(|column| is_unknown_column && mentions(&failure.reason, column)) {
                     Some(column) => return Failure { position, ..masked(column) },
+                    None if failure.sqlstate.as_deref() == Some("42803") && !positions.is_empty() => {
+                        Failure { position, ..failure }
+                            .with_hint("Name each selected column in GROUP BY, or aggregate it.")
+                    }
                     None => Failure { position, ..failure },
                 }
             }

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::catalog::{Attribute, Relation};
+use crate::catalog::{Attribute, Clause, Relation};
 use crate::plan::Purpose;
+use crate::resolved::mentions;
 use crate::{Actor, Cell};
 
 /// Binds a value for a column, and returns what stands for it in the text.
@@ -13,6 +14,13 @@ impl Actor {
     /// The column that marks the deleted rows of `table`.
     pub(crate) fn marker<'a>(&self, table: &'a Relation) -> Option<&'a Attribute> {
         table.column(self.policy.table(table).soft_delete.as_ref()?)
+    }
+
+    /// The indexes that have a masked column, whose order a scan of them would show.
+    pub(crate) fn masked_indexes<'a>(&'a self, table: &'a Relation) -> impl Iterator<Item = &'a Clause> {
+        let is_masked =
+            |index: &&Clause| self.policy.table(table).masked().any(|column| mentions(&index.definition, column));
+        table.indexes.iter().filter(is_masked)
     }
 
     /// The values that a scoped column may have for this caller. A claim that is missing, null,

@@ -119,7 +119,7 @@ pub enum Format {
 /// Which database, as whom, with which plugins.
 #[derive(Args, Clone)]
 pub struct SessionArgs {
-    /// postgres://USER:PASSWORD@HOST:PORT/DATABASE [default: DATABASE_URL, also from .env]
+    /// postgres://…, mysql://…, sqlserver://… or sqlite:PATH [default: DATABASE_URL, also from .env]
     #[arg(long, value_name = "URL", group = "database", help_heading = "Database")]
     pub db: Option<String>,
     /// Start a private Postgres with a sample support desk, and remove it afterwards

@@ -96,9 +96,9 @@ fn of_write(report: &DbError, failure: Failure, sent: Sent, policy: &Policy) -> 
         _ => Cause::Other,
     };
     let is_safe = match report.routine() {
-        Some("exec_stmt_raise") => sent == Sent::Call,
+        Some("exec_stmt_raise") => sent == Sent::Call || policy.is_constant_message(report.message()),
         _ => {
-            matches!(sqlstate.get(..2), Some("08" | "0A" | "23" | "25" | "40" | "53" | "55" | "57"))
+            matches!(sqlstate.get(..2), Some("08" | "0A" | "23" | "25" | "2D" | "40" | "53" | "55" | "57"))
                 || sqlstate == "42501"
         }
     };

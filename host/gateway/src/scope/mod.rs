@@ -116,7 +116,9 @@ impl Imports for Scope {
     async fn catalog(&mut self, question: Question) -> Result<String> {
         let attempt = self.recorder.attempt(Kind::Catalog);
         let describe = |actor: &Actor| match &question {
-            Question::Database => Ok(actor.describe_database(self.database.overview.as_deref())),
+            Question::Database => {
+                Ok(actor.describe_database(self.database.overview.as_deref(), self.grants.contains(Grant::Sql)))
+            }
             Question::Tables => Ok(actor.list_tables()),
             Question::Describe(table) => actor.describe_table(table),
             Question::Access(tables) => actor.describe_access(tables),

@@ -239,9 +239,18 @@ impl Catalog {
         std::iter::successors(self.types.get(id), |ty| self.types.get(ty.base?)).last()
     }
 
-    /// The relation whose rows are the values, or the elements, of a type.
-    pub(crate) fn rows_in(&self, type_id: Id) -> Option<&Relation> {
-        let ty = self.base_type(type_id)?;
-        self.relations.get(ty.element.and_then(|element| self.base_type(element)).unwrap_or(ty).relation?)
+    /// The relations whose whole rows are in the values of a type, at any depth.
+    pub(crate) fn rows_in(&self, type_id: Id) -> Vec<&Relation> {
+        let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![type_id]);
+        while let Some(id) = pending.pop() {
+            let Some(ty) = self.types.get(id).filter(|ty| ty.kind != TypeKind::Builtin && seen.insert(id)) else {
+                continue;
+            };
+            let relation = ty.relation.and_then(|id| self.relations.get(id));
+            pending.extend(ty.base.iter().chain(&ty.element).chain(&ty.parts));
+            pending.extend(relation.iter().flat_map(|relation| &relation.columns).map(|column| column.type_id));
+            found.extend(relation);
+        }
+        found
     }
 }

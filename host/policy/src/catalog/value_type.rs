@@ -62,6 +62,11 @@ impl ValueType {
         matches!(self, Self::Boolean | Self::Flag | Self::Integer { .. })
     }
 
+    /// Whether comparing two of its values can never fail.
+    pub(crate) fn is_simple(&self) -> bool {
+        !matches!(self, Self::Json | Self::Array(_) | Self::Other)
+    }
+
     /// The values of an enum, or of the elements of an array of one.
     pub(crate) fn labels(&self) -> &[String] {
         match self {

@@ -8,9 +8,11 @@ use crate::resolved::NewValue;
 use crate::{Actor, Result, Verb};
 
 impl Actor {
-    pub fn describe_database(&self, overview: Option<&str>) -> Value {
+    pub fn describe_database(&self, overview: Option<&str>, raw_sql: bool) -> Value {
         let version = &self.policy.catalog.version;
-        compact(json!({"engine": self.engine(), "version": version, "role": self.db_role(), "overview": overview}))
+        compact(
+            json!({"engine": self.engine(), "version": version, "role": self.db_role(), "raw_sql": raw_sql, "overview": overview}),
+        )
     }
 
     /// Every table and view, with partitions folded into their parent.

@@ -7,15 +7,17 @@
 //! columns and filtered rows ([`rewrite`]).
 
 mod allowlist;
+mod conditions;
 mod definition;
 mod depth;
+mod from;
 mod functions;
+mod grouping;
 mod mention;
 mod plpgsql;
 mod relations;
 mod review;
 mod rewrite;
-mod select;
 mod splice;
 mod statement;
 mod stretch;

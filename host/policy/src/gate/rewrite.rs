@@ -15,12 +15,15 @@ use super::splice::{Positions, Splices};
 use super::statement::Statement;
 use super::syntax::{self, BASE_STACK};
 use super::tokens::Token;
-use super::uses::{GroupKey, RelationUse, Uses};
+use super::uses::{Conditions, GroupKey, RelationUse, Uses};
 use crate::catalog::{Id, Object, Relation};
 use crate::name::quote;
 use crate::{Actor, Cell, Code, Failure, Result};
 
 pub(crate) const MAX_REWRITTEN_BYTES: usize = 2_000_000;
+const MAX_COPIES: usize = 8;
+/// What a table is called within its subquery, where its own name may mean one further out.
+const INNER: &str = "rowgate_rows";
 
 #[derive(Debug, Default)]
 pub(super) struct Rewritten {
@@ -84,8 +87,13 @@ impl<'a> Rewriter<'a> {
 
     fn spliced(&mut self, source: &Source<'_>, kept: Range<usize>) -> Result<(String, Positions)> {
         let (restricted, mut splices) = (self.restricted(source), Splices::default());
+        // Any condition around a view may be moved into its own query, which comes first.
+        let selects = source.uses.conditions.iter().skip(usize::from(source.is_view));
+        let conditions: HashMap<_, _> =
+            selects.flat_map(|select| select.tables.iter().map(move |at| (Some(*at), select))).collect();
         for (used, table) in &restricted {
-            self.replace_mention(source, used, table, &mut splices)?;
+            let closing = self.closing(used, table, conditions.get(&used.at).copied());
+            self.replace_mention(source, (used, table), closing, &mut splices)?;
         }
         // A subquery has no schema, so `public.tickets.id` must become `tickets.id`.
         let unaliased: BTreeSet<_> = restricted
@@ -111,20 +119,13 @@ impl<'a> Rewriter<'a> {
     fn replace_mention(
         &mut self,
         source: &Source<'_>,
-        used: &RelationUse,
-        table: &Relation,
+        (used, table): (&RelationUse, &Relation),
+        closing: String,
         splices: &mut Splices,
     ) -> Result<()> {
         let mention = Mention::of(used, source.tokens, source.sql).ok_or_else(cannot_rewrite)?;
         let columns: Vec<_> = self.actor.readable_columns(table).iter().map(|column| quote(&column.name)).collect();
-        let opening = format!(" (select {} from {} ", columns.join(", "), self.rows(used, table)?);
-        let is_plain = !source.is_view && used.at.is_some_and(|at| source.uses.plainly_compared.contains(&at));
-        let closing = match self.filter(table) {
-            // The planner moves no condition past an OFFSET, so none of the agent's meets a dropped row.
-            Some(filter) if !is_plain => format!(" where {filter} offset 0) "),
-            Some(filter) => format!(" where {filter}) "),
-            None => ") ".to_owned(),
-        };
+        let opening = format!(" (select {} from {} {INNER} ", columns.join(", "), self.rows(used, table)?);
         let name = if used.alias.is_none() { quote(&table.name) + " " } else { String::new() };
         self.count(opening.len() + closing.len())?;
 
@@ -141,6 +142,38 @@ impl<'a> Rewriter<'a> {
             }
         }
         Ok(())
+    }
+
+    /// What follows the table in its subquery.
+    fn closing(&mut self, used: &RelationUse, table: &Relation, around: Option<&Conditions>) -> String {
+        let (actor, name) = (self.actor, used.alias.as_ref().unwrap_or(&table.name));
+        let key = actor
+            .policy
+            .table(table)
+            .key(table)
+            .map(|key| key.iter().map(|part| quote(part)).collect::<Vec<_>>().join(", "));
+        // An index of one column is only scanned for a condition on it, or for a count.
+        let reveals_order = actor.masked_indexes(table).any(|index| index.definition.contains(','));
+        let order =
+            if reveals_order { format!(" order by {}", key.as_deref().unwrap_or("ctid")) } else { String::new() };
+        let Some(filter) = self.filter(table) else { return order + ") " };
+
+        let around = around.filter(|_| !used.renames_columns);
+        let is_simple = |column: &str| table.column(column).map(|column| column.value_type.is_simple());
+        let cannot_fail =
+            |columns: &Vec<String>| columns.iter().all(|column| is_simple(column).unwrap_or(column != name));
+        if around.and_then(|around| around.only_compared.as_ref()).is_some_and(cannot_fail) {
+            return format!(" where {filter}{order}) ");
+        }
+        // The planner moves no condition past an OFFSET. Those that cannot fail are copied in, for an index to serve.
+        let copies = around.into_iter().flat_map(|around| &around.required).filter(|each| {
+            each.table.as_ref().is_none_or(|qualifier| qualifier == name)
+                && is_simple(&each.column) == Some(true)
+                && !actor.policy.table(table).masks(&each.column)
+        });
+        let copies =
+            copies.take(MAX_COPIES).map(|each| format!(" and {}{}{}", each.before, quote(&each.column), each.after));
+        format!(" where {filter}{}{order} offset 0) ", copies.collect::<String>())
     }
 
     fn filter(&mut self, table: &Relation) -> &Option<String> {
@@ -165,7 +198,7 @@ impl<'a> Rewriter<'a> {
         let source = Source { sql, tokens: &tokens, uses: &uses, path: &["pg_catalog".to_owned()], is_view: true };
         self.count(sql.len())?;
         let (query, _) = stacker::maybe_grow(BASE_STACK, 2 * BASE_STACK, || self.spliced(&source, 0..sql.len()))?;
-        Ok(format!("({query}) {}", quote(&table.name)))
+        Ok(format!("({query})"))
     }
 
     /// Grouping by a table's key lets a statement select its other columns, which is not so for a
@@ -214,7 +247,7 @@ impl<'a> Rewriter<'a> {
             .map_err(|failure| if failure.blocked { failure } else { cannot_rewrite() })?;
         let source = Source { sql, tokens: &tokens, uses: &uses, path: self.actor.search_path(), is_view: false };
         let restricted = self.restricted(&source);
-        let is_ours = |used: &RelationUse| used.name.schema.is_some() && used.alias.is_none();
+        let is_ours = |used: &RelationUse| used.name.schema.is_some() && used.alias.as_deref() == Some(INNER);
         let sound = restricted.len() == self.subqueries && restricted.iter().all(|(used, _)| is_ours(used));
         if sound { Ok(()) } else { Err(cannot_rewrite()) }
     }

@@ -38,6 +38,10 @@ impl Splices {
 }
 
 impl Positions {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Both count characters from 0. One inside a splice is put at that splice's start.
     pub fn original(&self, at: usize) -> usize {
         match self.0.iter().rfind(|(new, _)| new.start <= at) {

@@ -64,11 +64,13 @@ impl<'a> Review<'a> {
             return Err(Failure::blocked(Code::FunctionDenied, reason, "Use list_tables or describe_table.").into());
         }
         // A row type shows its table's columns. The application's own code may know them.
-        let relation = element.relation.and_then(|id| self.catalog.relations.get(id));
-        if let Some(relation) = relation.filter(|relation| !place.is_stored() && self.policy.hides(relation)) {
-            return Err(self.actor.hidden(relation, &Name::bare(name)).into());
-        }
         if !place.is_stored() {
+            let own = element.relation.and_then(|id| self.catalog.relations.get(id));
+            if let Some(relation) =
+                own.into_iter().chain(self.catalog.rows_in(ty.id)).find(|rows| self.policy.hides(rows))
+            {
+                return Err(self.actor.hidden(relation, &Name::bare(name)).into());
+            }
             self.ensure_unmasked(ty.id)?;
         }
         self.value_of(ty.id, true, place)

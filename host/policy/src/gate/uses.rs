@@ -32,8 +32,7 @@ pub(super) struct Uses {
     pub words: HashSet<String>,
     pub qualified: Vec<QualifiedColumn>,
     pub groupings: Vec<Grouping>,
-    /// Where the tables stand that meet no condition which could fail on a row.
-    pub plainly_compared: HashSet<usize>,
+    pub conditions: Vec<Conditions>,
 }
 
 impl Uses {
@@ -87,6 +86,25 @@ pub(super) struct QualifiedColumn {
     /// How many parts come before the table.
     pub extra_parts: usize,
     pub at: usize,
+}
+
+/// Those of one `SELECT`, and where its tables stand.
+#[derive(Debug)]
+pub(super) struct Conditions {
+    pub tables: Vec<usize>,
+    /// Where its tables meet no condition but comparisons: the columns in those.
+    pub only_compared: Option<Vec<String>>,
+    /// The comparisons that each of its rows must pass.
+    pub required: Vec<Comparison>,
+}
+
+/// A column, with the SQL that stands before and after it.
+#[derive(Debug)]
+pub(super) struct Comparison {
+    pub table: Option<String>,
+    pub column: String,
+    pub before: String,
+    pub after: String,
 }
 
 /// A `GROUP BY`, and where the tables of its `SELECT` stand.

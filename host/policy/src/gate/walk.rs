@@ -3,14 +3,14 @@
 //! Two things make the walk complete. A node of a kind that is not listed here is refused, and a
 //! listed kind must name all of its fields, or this file does not compile.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use pg_query::NodeEnum;
 use pg_query::protobuf::{self as pg, AExprKind, Node, SubLinkType, a_const};
 
-use super::select;
 use super::statement::{row_lock, write_detected};
 use super::uses::{Call, Field, Offset, OperatorUse, QualifiedColumn, RelationUse, Source, TypeUse, Uses};
+use super::{conditions, grouping};
 use crate::name::Name;
 use crate::{Code, Failure, Result};
 
@@ -19,7 +19,7 @@ const MAX_PARAMS: usize = i16::MAX as usize;
 
 pub(super) fn collect(statements: &[&Node]) -> Result<Uses> {
     let mut walker = Walker::default();
-    statements.iter().for_each(|statement| walker.note_plain(statement));
+    statements.iter().for_each(|statement| walker.close(statement));
     statements.iter().try_for_each(|statement| statement.walk(&mut walker))?;
     Ok(walker.uses)
 }
@@ -31,6 +31,8 @@ struct Walker {
     ctes: HashMap<String, usize>,
     /// The method of the `TABLESAMPLE` whose table comes next.
     sample_method: Offset,
+    /// The queries into which the planner moves no condition from outside.
+    closed: HashSet<*const pg::SelectStmt>,
 }
 
 trait Walk {
@@ -233,7 +235,8 @@ impl Walk for pg::SelectStmt {
         if !locking_clause.is_empty() {
             return Err(row_lock());
         }
-        walker.uses.groupings.extend(select::grouping(self));
+        walker.uses.groupings.extend(grouping::of(self));
+        walker.uses.conditions.push(conditions::of(self, walker.closed.contains(&(&raw const *self))));
         let defined = with_clause.as_ref().map(|with| walker.define_ctes(with)).transpose()?;
         let clauses: [&dyn Walk; 13] = [
             from_clause,
@@ -393,15 +396,14 @@ impl Walker {
         }
     }
 
-    /// For a query into which the planner moves no condition from outside.
-    fn note_plain(&mut self, query: &Node) {
+    fn close(&mut self, query: &Node) {
         if let Some(NodeEnum::SelectStmt(query)) = &query.node {
-            self.uses.plainly_compared.extend(select::plainly_compared(query));
+            self.closed.insert(&raw const **query);
         }
     }
 
     fn sublink(&mut self, node: &pg::SubLink) -> Result<()> {
-        node.subselect.iter().filter(|_| node.testexpr.is_none()).for_each(|query| self.note_plain(query));
+        node.subselect.iter().filter(|_| node.testexpr.is_none()).for_each(|query| self.close(query));
         match node.oper_name.as_slice() {
             [] if node.sub_link_type() == SubLinkType::AnySublink => self.compares(node, "="),
             [] => Ok(()),

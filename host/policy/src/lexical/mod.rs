@@ -40,7 +40,7 @@ pub(crate) fn approve(actor: &Actor, sql: &str, given: Option<&[Cell]>, origin: 
     }
     let outline = Outline::of(actor.engine(), sql)?;
     let given = bound_or_null(given, outline.param_count())?;
-    let mut rewriter = Rewriter::new(actor, &given);
+    let mut rewriter = Rewriter::new(actor, &given, origin);
     rewriter.statement(&outline, origin)?;
     let Rewriter { sql, params, tables, masked, .. } = rewriter;
     let author = match origin {

@@ -18,6 +18,8 @@ pub(super) struct Rewriter<'a> {
     actor: &'a Actor,
     dialect: &'static dyn Dialect,
     given: &'a [Cell],
+    /// Of the outermost statement.
+    origin: Origin,
     view_depth: usize,
     reviewed: BTreeSet<Id>,
     pub sql: String,
@@ -29,9 +31,20 @@ pub(super) struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(actor: &'a Actor, given: &'a [Cell]) -> Self {
+    pub fn new(actor: &'a Actor, given: &'a [Cell], origin: Origin) -> Self {
         let (reviewed, sql, params, tables, masked) = Default::default();
-        Self { actor, dialect: actor.engine().dialect(), given, view_depth: 0, reviewed, sql, params, tables, masked }
+        Self {
+            actor,
+            dialect: actor.engine().dialect(),
+            given,
+            origin,
+            view_depth: 0,
+            reviewed,
+            sql,
+            params,
+            tables,
+            masked,
+        }
     }
 
     pub fn statement(&mut self, outline: &Outline<'_>, origin: Origin) -> Result<()> {
@@ -143,7 +156,7 @@ impl<'a> Rewriter<'a> {
             |columns: Vec<&Attribute>| columns.iter().map(|c| dialect.quote(&c.name)).collect::<Vec<_>>().join(", ");
         self.sql.push_str(&format!(" (select {} from ", list(actor.readable_columns(table))));
         match table.definition.as_ref().filter(|_| actor.policy.table(table).has_filter_beneath) {
-            None => self.sql.push_str(&actor.engine().qualified(table)),
+            None => self.sql.extend([actor.engine().qualified(table), self.without_masked_indexes(table)]),
             Some(_) if self.view_depth >= MAX_VIEW_DEPTH => return Err(cannot_rewrite()),
             Some(view) => {
                 // SQLite keeps a view's query as it was written, so its columns may have other names there.
@@ -169,6 +182,18 @@ impl<'a> Rewriter<'a> {
         }
         self.sql.push_str(") ");
         Ok(())
+    }
+
+    /// A plan gives its own order, so only a caller's statement needs this.
+    fn without_masked_indexes(&self, table: &Relation) -> String {
+        let names: Vec<_> = self.actor.masked_indexes(table).map(|index| self.dialect.quote(&index.name)).collect();
+        let has_masked_key = table.unique.iter().flatten().any(|column| self.actor.policy.table(table).masks(column));
+        match self.actor.engine() {
+            _ if self.origin == Origin::Host => String::new(),
+            Engine::Sqlite if has_masked_key || !names.is_empty() => " not indexed".to_owned(),
+            Engine::MySql if !names.is_empty() => format!(" ignore index ({})", names.join(", ")),
+            _ => String::new(),
+        }
     }
 
     fn bind(&mut self, value: Cell) -> String {

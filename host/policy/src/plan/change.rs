@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{History, invalid};
 use crate::catalog::{Attribute, Id, Object, Relation, ValueType};
-use crate::{Actor, Cell, Code, Failure, Verb};
+use crate::{Actor, Cell, Code, Failure, Result, Verb};
 
 /// Changes that the policy allows, tied to the actor whom they were judged for.
 #[derive(Debug)]
@@ -104,12 +104,22 @@ impl<'a> Change<'a> {
         key.iter().map(part).collect::<Option<_>>().unwrap_or_default()
     }
 
-    /// What is said when no row has its key. It reads the same whether or not there is one that the
-    /// caller cannot see.
-    pub fn no_match(&self) -> Failure {
+    /// Fails unless it `matched` one row. A key that no row has reads like one whose row the caller
+    /// cannot see; several rows can share a key where a table has children.
+    pub fn ensure_one(&self, matched: u64) -> Result<()> {
         let (table, verb) = (self.actor.name_for(self.table), self.verb);
-        invalid(format!("No row of {table} that this user may {verb} matches that key, so nothing was changed."))
-            .with_hint("Look the row up first. If it is there, this user may read it but not change it.")
+        match matched {
+            1 => Ok(()),
+            0 => Err(invalid(format!(
+                "No row of {table} that this user may {verb} matches that key, so nothing was changed."
+            ))
+            .with_hint("Look the row up first. If it is there, this user may read it but not change it.")),
+            _ => Err(Failure::blocked(
+                Code::LimitExceeded,
+                format!("That key matches {matched} rows of {table}, and a change may touch one. Nothing was changed."),
+                "Leave the change to the user.",
+            )),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::decimal::Decimal;
-use super::{invalid, moment};
+use super::{array, invalid, moment};
 use crate::catalog::ValueType;
 use crate::name::excerpt;
 use crate::{Cell, Result};
@@ -60,14 +60,25 @@ impl ValueType {
                 (digits.len() % 2 == 0 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
                     .then(|| Cell::Text(text.to_owned()))
             }
-            // The database's own text for an array, as a result has it.
-            Self::Array(_) if matches!(cell, Cell::Text(_)) && text.starts_with('{') => Some(cell.clone()),
             Self::Array(element) => {
-                element.fit_all(serde_json::from_str(text).ok()?, purpose).map(|all| Cell::Json(all.to_string()))
+                let items =
+                    if text.starts_with('{') { element.elements_of(text) } else { serde_json::from_str(text).ok() };
+                element.fit_all(items?, purpose).map(|all| Cell::Json(all.to_string()))
             }
             // Where a column has no type, a number and its digits are different values.
             Self::Other if matches!(cell, Cell::Number(_)) && Decimal::parse(raw).is_some() => Some(cell.clone()),
             Self::Other => Some(Cell::Text(raw.to_owned())),
+        }
+    }
+
+    /// In the database's own text for an array, each element of JSON is a document.
+    fn elements_of(&self, text: &str) -> Option<Vec<Value>> {
+        let document = |item: Value| item.as_str().map_or(Some(Value::Null), |json| serde_json::from_str(json).ok());
+        let items = array::parse(text)?;
+        if *self == Self::Json {
+            items.into_iter().map(|item| document(Some(item).filter(|i| !i.is_array())?)).collect()
+        } else {
+            Some(items)
         }
     }
 
@@ -198,6 +209,12 @@ mod tests {
             (&T::Binary, json!("abc"), None),
             (&prices, json!(r#"[["1.50", null]]"#), Some("[[1.50,null]]")),
             (&prices, json!([1.005]), None),
+            (&prices, json!(r#"{{1.50,NULL},{"2", 3}}"#), Some("[[1.50,null],[2,3]]")),
+            (&prices, json!("{1.005}"), None),
+            (&prices, json!("{1"), None),
+            (&T::Date, json!("0044-03-15 BC"), Some("0044-03-15 BC")),
+            (&T::Date, json!("0044-03-15 10:00 BC"), None),
+            (&local, json!("2026-01-31T23:59:60"), None),
         ] {
             let cell = ty.coerce("c", &Cell::from(given.clone()), Purpose::Store).ok();
             assert_eq!(cell.as_ref().and_then(Cell::text), stored, "{ty:?} {given}");

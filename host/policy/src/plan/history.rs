@@ -131,7 +131,13 @@ impl Actor {
         let datasets = self.datasets();
         for event in &mut events.rows {
             let [_, _, _, dataset, item_id, payload] = event.as_mut_slice() else { continue };
-            let Some(table) = dataset.text().and_then(|name| datasets.get(name)) else { continue };
+            let Some(table) = dataset.text().and_then(|name| datasets.get(name)) else {
+                // No one can tell which columns a procedure's arguments went into.
+                if self.policy.has_secrets() {
+                    *payload = Cell::Null;
+                }
+                continue;
+            };
             let visible = |cell: &Cell| {
                 let mut fields: Map<String, Value> = serde_json::from_str(cell.text()?).ok()?;
                 fields.retain(|name, _| self.column_of(table, name).is_ok());

@@ -3,6 +3,7 @@
 //! A plan holds only names and values. Each name is looked up in the catalog under the policy, and
 //! each value is fitted to its column and bound, whichever plugin sent it.
 
+mod array;
 mod change;
 mod coerce;
 mod decimal;

@@ -5,7 +5,7 @@ use jiff::civil::{Date, Time};
 use jiff::fmt::temporal::Pieces;
 
 pub(super) fn date(text: &str) -> Option<String> {
-    beyond_the_calendar(text).or_else(|| {
+    in_any_era(text, |text| {
         let (date, time, offset) = pieces(text)?;
         (time == Time::midnight() && offset.unwrap_or(0) == 0).then(|| date.to_string())
     })
@@ -13,14 +13,16 @@ pub(super) fn date(text: &str) -> Option<String> {
 
 pub(super) fn time(text: &str, fraction: u32) -> Option<String> {
     // The parser also takes a date before it and an offset after it.
-    let is_bare = text.contains(':') && text.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
+    let is_bare = text.contains(':')
+        && !has_leap_second(text)
+        && text.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
     let time = text.parse().ok().filter(|time| is_bare && keeps(*time, fraction)).map(|time: Time| time.to_string());
     time.or_else(|| (text == "24:00:00").then(|| text.to_owned()))
 }
 
 /// Without a zone of its own, a column takes a time as it is written, or in UTC.
 pub(super) fn timestamp(text: &str, zoned: bool, fraction: u32) -> Option<String> {
-    beyond_the_calendar(text).or_else(|| {
+    in_any_era(text, |text| {
         let (date, time, offset) = pieces(text).filter(|(_, time, _)| keeps(*time, fraction))?;
         match offset {
             Some(seconds) if zoned => {
@@ -34,9 +36,18 @@ pub(super) fn timestamp(text: &str, zoned: bool, fraction: u32) -> Option<String
     })
 }
 
-/// What Postgres itself prints for a value that ISO 8601 cannot spell.
-fn beyond_the_calendar(text: &str) -> Option<String> {
-    (matches!(text, "infinity" | "-infinity") || text.ends_with(" BC")).then(|| text.to_owned())
+/// Also takes what Postgres prints for a value that ISO 8601 cannot spell.
+fn in_any_era(text: &str, read: impl Fn(&str) -> Option<String>) -> Option<String> {
+    match text.strip_suffix(" BC") {
+        _ if matches!(text, "infinity" | "-infinity") => Some(text.to_owned()),
+        Some(early) => read(early).map(|early| early + " BC"),
+        None => read(text).filter(|_| !has_leap_second(text)),
+    }
+}
+
+/// The parser would take it for the second before.
+fn has_leap_second(text: &str) -> bool {
+    text.contains(":60")
 }
 
 /// The offset is in seconds.

@@ -143,7 +143,9 @@ impl Actor {
             _ if verb == Verb::Update && table.primary_key.contains(&column.name) => {
                 "is part of the key, which never changes"
             }
-            NewValue::Database | NewValue::Uuid | NewValue::NextNumber => "is made by the host or the database",
+            NewValue::Database | NewValue::Uuid | NewValue::NextNumber | NewValue::RandomNumber => {
+                "is made by the host or the database"
+            }
             NewValue::Required | NewValue::Optional => return Ok(()),
         };
         Err(invalid(format!("`{}` {why}.", column.name)).with_hint("Leave it out."))
@@ -164,6 +166,7 @@ impl Actor {
                 _ => Err(out_of_scope()),
             }),
             NewValue::Uuid => Some(assign(column, Source::Value(Cell::Text(Uuid::new_v4().to_string())))),
+            NewValue::RandomNumber => Some(assign(column, Source::Value(random_id(&column.value_type)))),
             NewValue::NextNumber => Some(assign(column, Source::NextNumber)),
             NewValue::Required if marker.is_some_and(|marker| marker.name == column.name) => {
                 Some(marking(column, false))
@@ -176,8 +179,7 @@ impl Actor {
 }
 
 fn out_of_scope() -> Failure {
-    let hint =
-        "get_policies shows the table's row scope. Leave its column out, and it is filled in from the caller's claim.";
+    let hint = "Leave the scope's column out, and it is filled in from the caller's claim. A caller without one cannot write here.";
     Failure::blocked(Code::PermissionDenied, "The row would be outside this caller's row scope.", hint)
 }
 
@@ -192,6 +194,14 @@ pub(super) fn distinct(fields: &[Field]) -> impl Iterator<Item = Result<&Field>>
 
 fn assign(column: &Attribute, source: Source) -> Assignment {
     Assignment { column: column.name.clone(), value_type: column.value_type.clone(), source }
+}
+
+/// From the second quarter of the type's range: far above ids that were counted up, and with room beyond.
+fn random_id(value_type: &ValueType) -> Cell {
+    const MAX_EXACT_IN_JSON: u128 = 1 << 53;
+    let max = if let ValueType::Integer { max, .. } = value_type { max.unsigned_abs() } else { 0 };
+    let quarter = (max.min(MAX_EXACT_IN_JSON) / 4).max(1);
+    Cell::Number((quarter + Uuid::new_v4().as_u128() % quarter).to_string())
 }
 
 fn marking(marker: &Attribute, deleted: bool) -> Assignment {

@@ -8,17 +8,18 @@ use super::secrets::mentions;
 use super::stated::Tables;
 use crate::Code;
 use crate::catalog::{Catalog, Id, Relation};
+use crate::rules::At;
 
 impl Tables {
-    pub fn derive(&mut self, catalog: &Catalog) {
+    pub fn derive(&mut self, catalog: &Catalog, root: &At) {
         let restricted = |tables: &Self| -> Vec<_> {
             catalog.relations.iter().filter(|relation| tables.of(relation).is_restricted()).collect()
         };
         for table in restricted(self) {
             self.hand_down(table, catalog);
         }
-        if !restricted(self).is_empty() {
-            catalog.relations.iter().for_each(|relation| self.mask_copies(relation, catalog));
+        if self.0.values().any(|table| table.has_masks() || table.visibility == Visibility::Hidden) {
+            catalog.relations.iter().for_each(|relation| self.mask_copies(relation, catalog, root));
         }
         for table in restricted(self) {
             self.hand_up(table, catalog);
@@ -48,13 +49,15 @@ impl Tables {
         }
     }
 
-    /// Masks the columns that are computed from a masked one, or hold whole rows that have one.
-    fn mask_copies(&mut self, relation: &Relation, catalog: &Catalog) {
+    /// Masks the columns that are computed from a masked one, or hold whole rows with a secret.
+    fn mask_copies(&mut self, relation: &Relation, catalog: &Catalog, root: &At) {
         for column in &relation.columns {
             let mut own = self.of(relation).masked.iter();
             let input = own.find(|(masked, _)| column.generated.as_ref().is_some_and(|sql| mentions(sql, masked)));
-            let field = || self.of(catalog.rows_in(column.type_id)?).masked.iter().next();
-            if let Some(at) = input.or_else(field).map(|(_, at)| at.clone()) {
+            let is_secret =
+                |rows: &Relation| self.of(rows).has_masks() || self.of(rows).visibility == Visibility::Hidden;
+            let holds_secret = || catalog.rows_in(column.type_id).into_iter().any(is_secret).then_some(root);
+            if let Some(at) = input.map(|(_, at)| at).or_else(holds_secret).cloned() {
                 self.of_mut(relation).masked.entry(column.name.clone()).or_insert(at);
             }
         }

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::actor::Standing;
-use crate::catalog::{Attribute, Catalog, DbRole, Id, Relation, Routine};
+use crate::catalog::{Attribute, Catalog, DbRole, Id, Object, Relation, Routine};
 use crate::rules::At;
 use crate::{Code, Failure, Limits, Result, Role, Rules, Verb};
 use names::Names;
@@ -46,7 +46,7 @@ impl Policies {
                 tables.0.values_mut().for_each(|table| table.verbs.clear());
                 routines.procedures.retain(|procedure| !procedure.writes);
             }
-            tables.derive(&catalog);
+            tables.derive(&catalog, &root);
             tables.settle_writes(&catalog)?;
             let mut limits = rules.limits(role);
             limits.max_affected_rows.take_if(|_| tables.0.values().all(|table| table.verbs.is_empty()));
@@ -104,6 +104,8 @@ pub(crate) enum Visibility {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct TablePolicy {
     pub visibility: Visibility,
+    /// Whether the connector has an entry for it.
+    is_named: bool,
     pub verbs: BTreeSet<Verb>,
     /// Absent where the verbs are the default ones, of which a table gets those that suit it.
     verbs_at: Option<At>,
@@ -181,6 +183,25 @@ impl Policy {
         self.tables.0.values().any(|table| !table.scope.is_empty())
     }
 
+    /// What the operator may not expect of these rules on this database.
+    pub(crate) fn surprises(&self) -> impl Iterator<Item = String> {
+        let is_blocked = |view: &&Relation| {
+            self.table(view).is_named && matches!(self.table(view).visibility, Visibility::Revealing(_))
+        };
+        self.catalog.relations.iter().filter(is_blocked).map(|view| {
+            format!(
+                "the policy opens the view {}, but hides a table or masks a column that it reads, so it is hidden too",
+                view.full_name()
+            )
+        })
+    }
+
+    /// Whether a message stands word for word in one of the application's functions, and so quotes no value.
+    pub fn is_constant_message(&self, message: &str) -> bool {
+        let literal = format!("'{}'", message.replace('\'', "''"));
+        self.catalog.routines.iter().filter_map(Routine::source).any(|source| source.contains(&literal))
+    }
+
     pub(crate) fn table(&self, relation: &Relation) -> &TablePolicy {
         self.tables.of(relation)
     }
@@ -190,9 +211,9 @@ impl Policy {
         relation.columns.iter().filter(move |column| !policy.masks(&column.name))
     }
 
-    /// The relation with masked columns whose rows are the values, or the elements, of a type.
+    /// The outermost relation with masked columns whose rows are in the values of a type.
     pub(crate) fn masked_rows(&self, type_id: Id) -> Option<&Relation> {
-        self.catalog.rows_in(type_id).filter(|relation| self.table(relation).has_masks())
+        self.catalog.rows_in(type_id).into_iter().find(|relation| self.table(relation).has_masks())
     }
 
     pub(crate) fn lists(&self, routine: &Routine) -> bool {

@@ -93,7 +93,14 @@ impl TablePolicy {
         if let Some(column) = &entry.soft_delete {
             let at = at.key("soft_delete");
             let marker = names.column(table, column, &at)?;
+            let default = marker.default.as_ref().map(|sql| sql.replace(['(', ')', '\''], "").to_ascii_lowercase());
+            let starts_deleted = default
+                .is_some_and(|sql| !["0", "b0", "false", "null"].contains(&sql.split("::").next().unwrap_or_default()));
             match marker.value_type {
+                _ if starts_deleted || marker.generated.is_some() || table.primary_key.contains(column) => {
+                    let problem = format!("marks deleted rows in `{column}`, which a new row has set already");
+                    return Err(at.mistake(&problem, "Name a column that is null or false until the row is deleted."));
+                }
                 _ if marker.value_type.is_flag() => {}
                 // SQLite has no type for times.
                 ValueType::Text { .. } | ValueType::Other
@@ -105,6 +112,7 @@ impl TablePolicy {
                 }
             }
         }
+        self.is_named = true;
         (self.soft_delete, self.bypasses_rls) = (entry.soft_delete.clone(), entry.bypass_rls);
         if let Some(verbs) = &entry.verbs {
             let at = at.key("verbs");

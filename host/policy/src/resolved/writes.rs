@@ -16,6 +16,8 @@ pub(crate) enum NewValue {
     Uuid,
     /// The host asks for one more than the highest so far.
     NextNumber,
+    /// The same, where row-level security hides the highest: the host draws a large one.
+    RandomNumber,
 }
 
 impl NewValue {
@@ -37,6 +39,7 @@ impl NewValue {
             {
                 Self::Uuid
             }
+            ValueType::Integer { .. } if is_whole_key && named_as_id && table.rls => Self::RandomNumber,
             ValueType::Integer { .. } if is_whole_key && named_as_id => Self::NextNumber,
             _ if column.default.is_some() || (column.nullable && !in_key) => Self::Optional,
             _ => Self::Required,
