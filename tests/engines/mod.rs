@@ -1,7 +1,44 @@
 //! The same plugins and the same policy on every engine.
 
+mod conformance;
+mod desk;
+mod marked;
+
 // mysql
 
 // sqlite
 
 // sqlserver
+
+/// The tests that every driver passes, for a store. `with_sql` adds those of an engine that takes raw SQL.
+macro_rules! conforms {
+    ($store:ty) => {
+        $crate::engines::conforms!($store:
+            conformance::the_schema_is_described_without_its_secrets
+            conformance::typed_reads_filter_sort_page_and_add_up_alike
+            conformance::a_row_scope_is_exact_and_a_caller_without_the_claim_gets_nothing
+            conformance::writes_stay_within_the_scope
+            conformance::each_verb_returns_its_row_and_leaves_its_event
+            conformance::a_batch_that_fails_or_is_a_dry_run_changes_nothing
+            conformance::a_new_table_is_seen_at_once
+        );
+    };
+    ($store:ty, with_sql) => {
+        $crate::engines::conforms!($store);
+        $crate::engines::conforms!($store:
+            conformance::raw_sql_sees_only_the_callers_rows_and_columns
+            marked::no_reply_holds_a_marked_value_or_changes_with_one
+        );
+    };
+    ($store:ty: $($module:ident::$test:ident)*) => {$(
+        #[test]
+        fn $test() {
+            $crate::engines::$module::$test::<$store>();
+        }
+    )*};
+}
+pub(crate) use conforms;
+
+mod on_postgres {
+    super::conforms!(crate::support::Database, with_sql);
+}

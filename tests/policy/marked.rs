@@ -1,15 +1,9 @@
 //! Generated statements and plans, sent to two shops that differ only in what the policy keeps back.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use super::*;
-
-const CASES: u32 = 400;
 
 /// Each is read as `t`, with the columns that it has or would have without the policy.
 const SOURCES: &[(&str, &[&str])] = &[
@@ -102,36 +96,8 @@ fn plan() -> impl Strategy<Value = (String, Value)> {
 fn no_reply_holds_a_marked_value_or_changes_with_one() {
     let twin = SHOP.replace("'1-MARK'", "'9-MARK'").replace("MARK", "a secret");
     let shops = [new_shop(), Database::with(&[SHIM, &twin])];
-    let agents = RefCell::new(shops.each_ref().map(|shop| alice(shop).agent()));
-    let unguarded = RefCell::new(shops.each_ref().map(|shop| {
-        let open = "plugins = ['builtin:tools', 'builtin:typed']\npolicy.tables.customers.access = 'read-write'";
-        shop.configured(open).user(ALICE).agent()
-    }));
-    let seen = RefCell::new(BTreeMap::<&str, u32>::new());
-
-    let config = Config { cases: CASES, failure_persistence: None, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
-    let outcome = runner.run(&prop_oneof![3 => statement(), 1 => plan()], |(tool, arguments)| {
-        let ask = |agents: &RefCell<[Agent; 2]>| {
-            agents.borrow_mut().each_mut().map(|agent| agent.call(&tool, arguments.clone()))
-        };
-        let [first, second] = ask(&agents);
-        prop_assert_eq!(&first.text, &second.text);
-        prop_assert_eq!(&first.record["operations"], &second.record["operations"]);
-        prop_assert!(!second.text.contains("secret"), "{}", second.text);
-        let [leak, other_leak] = ask(&unguarded);
-        let kinds = [
-            ("answered", !first.is_error),
-            ("blocked", first.record["blocked"] == true),
-            ("would leak", leak.text != other_leak.text),
-        ];
-        kinds.into_iter().for_each(|(kind, is)| *seen.borrow_mut().entry(kind).or_default() += u32::from(is));
-        Ok(())
-    });
-    outcome.unwrap_or_else(|error| panic!("{error}"));
-    assert!(seen.borrow().values().all(|count| *count > CASES / 5), "{seen:?}");
-
-    let [_, mut agent] = agents.into_inner();
-    assert_lacks(agent.request("tools/list", json!({})), "secret");
-    assert_lacks(agent.close().stderr, "secret");
+    let open = "plugins = ['builtin:tools', 'builtin:typed']\npolicy.tables.customers.access = 'read-write'";
+    let unguarded = shops.each_ref().map(|shop| shop.configured(open).user(ALICE).agent());
+    let calls = prop_oneof![3 => statement(), 1 => plan()];
+    assert_twins_answer_alike(shops.each_ref().map(|shop| alice(shop).agent()), unguarded, &calls, 400);
 }

@@ -5,6 +5,7 @@ mod command;
 mod database;
 mod guests;
 mod models;
+mod twins;
 // mysql
 mod store;
 // sqlite
@@ -19,6 +20,7 @@ pub use command::{Host, Ran, host};
 pub use database::{ALICE, Database, OTHER, SHIM, TENANTS, demo, tenants};
 pub use guests::{component, guest};
 pub use models::{Asked, KEY, Models, Reply};
+pub use twins::assert_twins_answer_alike;
 // use mysql
 use serde_json::Value;
 // use sqlite

@@ -81,7 +81,8 @@ impl Actor {
                 && self.is_granted(verb.privilege(), table, Some(&column.name))
                 && self.ensure_settable(table, column, verb).is_ok()
         };
-        let is_required = NewValue::of(table, column) == NewValue::Required;
+        let is_filled_in = policy.scope.iter().any(|(scoped, _)| *scoped == column.name);
+        let is_required = NewValue::of(table, column) == NewValue::Required && !is_filled_in;
         let described = policy.column_descriptions.get(&column.name).map(String::as_str);
         compact(json!({
             "name": column.name,
