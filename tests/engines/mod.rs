@@ -2,6 +2,6 @@
 
 // mysql
 
-// sqlite
+mod sqlite;
 
 // sqlserver

@@ -7,7 +7,7 @@ mod guests;
 mod models;
 // mysql
 mod store;
-// sqlite
+mod sqlite;
 
 // sqlserver
 
@@ -21,7 +21,7 @@ pub use guests::{component, guest};
 pub use models::{Asked, KEY, Models, Reply};
 // use mysql
 use serde_json::Value;
-// use sqlite
+pub use sqlite::Sqlite;
 pub use store::Store;
 // use sqlserver
 

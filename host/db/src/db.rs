@@ -51,7 +51,7 @@ impl Db {
         let scheme = settings.url.trim().split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
         let (engine, driver): (_, Box<dyn Driver>) = match scheme {
             "postgres" | "postgresql" => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
-            // sqlite
+            "sqlite" => (Engine::Sqlite, Box::new(crate::sqlite::Sqlite::new(&settings)?)),
 
             // mysql
 

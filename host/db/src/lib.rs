@@ -11,7 +11,7 @@ mod failures;
 mod pending;
 mod postgres;
 pub mod scratch;
-// sqlite
+mod sqlite;
 
 // sqlserver
 

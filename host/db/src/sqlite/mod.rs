@@ -1,0 +1,96 @@
+//! The SQLite driver.
+
+mod authorizer;
+mod connection;
+mod decimal;
+mod errors;
+mod file;
+mod functions;
+mod moment;
+mod plan;
+mod pool;
+mod read;
+mod schema;
+mod values;
+mod write;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rowgate_policy::plan::ApprovedCall;
+use rowgate_policy::{Actor, Approved, Bound, Catalog, Column, Result, RowSet};
+use rusqlite::Connection;
+use serde_json::Value;
+
+use crate::driver::{Driver, Writing};
+use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
+use connection::Access;
+use file::File;
+use pool::{Patience, Pool};
+
+/// For what the host reads on its own behalf.
+const METADATA: Patience = Patience { step: Duration::from_secs(60), lock: Duration::from_secs(3) };
+
+pub(crate) struct Sqlite {
+    statements: Pool,
+    /// Apart from the agents' threads, so that their load never delays a schema check.
+    metadata: Pool,
+}
+
+impl Sqlite {
+    pub fn new(settings: &Settings) -> Result<Self, UrlError> {
+        let file = File::parse(&settings.url, &settings.directory)?;
+        Ok(Self { statements: Pool::new(file.clone(), settings.pool_size()), metadata: Pool::new(file, 1) })
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        approved: &Approved,
+        work: impl FnOnce(&mut Connection, &Approved) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (patience, approved) = (Patience::of(approved.actor()), approved.clone());
+        self.statements.read(patience, move |connection| work(connection, &approved)).await
+    }
+}
+
+#[async_trait]
+impl Driver for Sqlite {
+    async fn fingerprint(&self) -> Result<Fingerprint> {
+        self.metadata.read(METADATA, |connection| schema::fingerprint(connection)).await
+    }
+
+    async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
+        self.metadata.read(METADATA, |connection| schema::catalog(connection)).await
+    }
+
+    async fn look_up(&self, query: &Bound) -> Result<RowSet> {
+        let (sql, params) = (query.sql.clone(), values::of_bindings(&query.params)?);
+        self.metadata.read(METADATA, move |connection| read::as_login(connection, &sql, &params)).await
+    }
+
+    async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
+        self.read(approved, move |connection, approved| read::rows(connection, approved, allowance)).await
+    }
+
+    async fn check(&self, approved: &Approved, _: usize) -> Result<Vec<Column>> {
+        self.read(approved, read::columns).await
+    }
+
+    async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {
+        self.read(approved, move |connection, approved| plan::explain(connection, approved, bytes)).await
+    }
+
+    async fn call(&self, call: &ApprovedCall<'_>, _: Allowance) -> Result<Fetched<RowSet>> {
+        Err(errors::no_procedures(call))
+    }
+
+    async fn begin(&self, actor: &Actor, bytes: usize) -> Result<Box<dyn Writing>> {
+        let session = self.statements.open(Access::Write, Patience::of(actor)).await?;
+        Ok(Box::new(write::Write::begin(session, actor, bytes).await?))
+    }
+
+    async fn close(&self) {
+        let closed = async { tokio::join!(self.statements.close(), self.metadata.close()) };
+        let _ = tokio::time::timeout(Duration::from_secs(1), closed).await;
+    }
+}

@@ -1,0 +1,150 @@
+//! Turns what SQLite stores into cells, whatever was declared, and cells into what it binds.
+
+use rowgate_policy::catalog::ValueType;
+use rowgate_policy::{Binding, Cell, Code, Column, Failure, Result};
+use rusqlite::Row;
+use rusqlite::types::{Value, ValueRef};
+use serde::de::IgnoredAny;
+
+use super::decimal::Decimal;
+use super::{moment, schema};
+
+/// Past this, a JSON reader that uses doubles would round an integer.
+const MAX_EXACT_INTEGER: u64 = 1 << 53;
+/// What a cell counts for beside its text, so that nulls and numbers are bounded too.
+const CELL_BYTES: usize = 8;
+
+/// How a column's declared type bears on its cells.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Form {
+    Decimal { scale: i32 },
+    Json,
+    Stored,
+}
+
+impl Form {
+    pub fn of(declared_type: &str) -> Self {
+        match schema::value_type(declared_type) {
+            ValueType::Decimal(size) => Self::Decimal { scale: size.map_or(0, |(_, scale)| scale) },
+            ValueType::Json => Self::Json,
+            _ => Self::Stored,
+        }
+    }
+
+    fn cell(self, value: ValueRef<'_>) -> Cell {
+        match (self, value) {
+            (_, ValueRef::Null) => Cell::Null,
+            (Self::Decimal { scale }, ValueRef::Integer(_) | ValueRef::Real(_))
+                if let Some(number) = Decimal::of(value) =>
+            {
+                Cell::Text(number.padded(scale))
+            }
+            (_, ValueRef::Integer(n)) if n.unsigned_abs() <= MAX_EXACT_INTEGER => Cell::Number(n.to_string()),
+            (_, ValueRef::Integer(n)) => Cell::Text(n.to_string()),
+            (_, ValueRef::Real(n)) if n.is_finite() => Cell::Number(shortest(n)),
+            (_, ValueRef::Real(n)) => Cell::Text(if n < 0.0 { "-Infinity" } else { "Infinity" }.to_owned()),
+            (_, ValueRef::Text(bytes)) if let Ok(text) = str::from_utf8(bytes) => match self {
+                Self::Json if serde_json::from_str::<IgnoredAny>(text).is_ok() => Cell::Json(text.to_owned()),
+                _ => Cell::Text(text.to_owned()),
+            },
+            // Text that is not UTF-8 is shown as the bytes that it is.
+            (_, ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => Cell::Text(format!("\\x{}", hex::encode(bytes))),
+        }
+    }
+}
+
+/// The fewest digits that give this float, laid out as Postgres does.
+fn shortest(number: f64) -> String {
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((digits, exponent)) if !(-4..15).contains(&exponent) => format!("{digits}e{exponent:+03}"),
+        _ => number.to_string(),
+    }
+}
+
+pub(super) fn in_row<'r>(row: &'r Row<'_>, count: usize) -> rusqlite::Result<Vec<ValueRef<'r>>> {
+    (0..count).map(|at| row.get_ref(at)).collect()
+}
+
+pub(super) fn cells(forms: &[Form], row: &[ValueRef<'_>]) -> Vec<Cell> {
+    forms.iter().zip(row).map(|(form, value)| form.cell(*value)).collect()
+}
+
+/// About how many bytes the row will take as cells.
+pub(super) fn size(row: &[ValueRef<'_>]) -> usize {
+    let text = |value: &ValueRef<'_>| match value {
+        ValueRef::Text(bytes) => bytes.len(),
+        ValueRef::Blob(bytes) => 2 * bytes.len(),
+        ValueRef::Null | ValueRef::Integer(_) | ValueRef::Real(_) => 0,
+    };
+    row.iter().map(|value| CELL_BYTES + text(value)).sum()
+}
+
+pub(super) fn storage_class(value: ValueRef<'_>) -> Option<&'static str> {
+    match value {
+        ValueRef::Null => None,
+        ValueRef::Integer(_) => Some("integer"),
+        ValueRef::Real(_) => Some("real"),
+        ValueRef::Text(_) => Some("text"),
+        ValueRef::Blob(_) => Some("blob"),
+    }
+}
+
+/// An expression has no declared type, so it is named for the class of its first value.
+pub(super) fn column(name: &str, declared_type: Option<&str>, class: Option<&str>) -> Column {
+    let declared = declared_type.and_then(|declared| declared.split('(').next()).filter(|name| !name.is_empty());
+    Column { name: name.to_owned(), type_name: declared.or(class).unwrap_or("any").trim().to_lowercase() }
+}
+
+/// SQLite takes bytes that are not UTF-8 only as a blob.
+pub(super) fn owned(value: ValueRef<'_>) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Integer(number),
+        ValueRef::Real(number) => Value::Real(number),
+        ValueRef::Text(bytes) if let Ok(text) = str::from_utf8(bytes) => Value::Text(text.to_owned()),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Value::Blob(bytes.to_vec()),
+    }
+}
+
+pub(super) fn of_cells(cells: &[Cell]) -> Vec<Value> {
+    cells.iter().map(of_cell).collect()
+}
+
+fn of_cell(cell: &Cell) -> Value {
+    match cell {
+        Cell::Null => Value::Null,
+        Cell::Boolean(value) => Value::Integer((*value).into()),
+        Cell::Number(digits) => number(digits).unwrap_or_else(|| Value::Text(digits.clone())),
+        Cell::Text(text) | Cell::Json(text) => Value::Text(text.clone()),
+    }
+}
+
+/// With a point or an exponent it is a float, as in SQL, unless only an integer holds it exactly.
+fn number(digits: &str) -> Option<Value> {
+    let large = || Decimal::parse(digits)?.integer().filter(|integer| integer.unsigned_abs() > MAX_EXACT_INTEGER);
+    digits.parse().ok().or_else(large).map(Value::Integer).or_else(|| digits.parse().ok().map(Value::Real))
+}
+
+/// Refuses a value that SQLite would store as another.
+pub(super) fn of_bindings(bindings: &[Binding]) -> Result<Vec<Value>> {
+    bindings.iter().map(of_binding).collect()
+}
+
+fn of_binding(Binding { name, value_type, value }: &Binding) -> Result<Value> {
+    let refused = |why: &str| Err(Failure::new(Code::InvalidArguments, format!("`{name}` does not fit: SQLite {why}.")));
+    match (value_type, value) {
+        (ValueType::Decimal(_) | ValueType::Float { .. }, Cell::Text(text)) if text == "NaN" => refused("has no NaN"),
+        // A column that is declared JSON turns a bare number into one of its own.
+        (_, Cell::Number(digits) | Cell::Json(digits))
+            if let Some(stored) = number(digits)
+                && Decimal::of((&stored).into()).is_none_or(|stored| Some(stored) != Decimal::parse(digits)) =>
+        {
+            refused("would store it as a float, which holds about 15 digits, and so would round it")
+        }
+        (ValueType::Timestamp { zoned: true, .. }, Cell::Text(text)) => {
+            Ok(Value::Text(moment::canonical(text.as_str().into()).unwrap_or_else(|| text.clone())))
+        }
+        _ => Ok(of_cell(value)),
+    }
+}
