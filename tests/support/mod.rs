@@ -6,8 +6,8 @@ mod database;
 mod guests;
 mod models;
 // mysql
-mod store;
 mod sqlite;
+mod store;
 
 // sqlserver
 

@@ -10,7 +10,7 @@ use crate::resolved::mentions;
 use crate::{Actor, Cell, Code, Engine, Failure, Result, gate, lexical};
 
 /// A statement that only reads, tied to the actor whom it was judged for.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Approved {
     pub(crate) actor: Actor,
     pub(crate) sql: String,
@@ -19,7 +19,7 @@ pub struct Approved {
     pub(crate) author: Author,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum Author {
     Caller {
         /// How many characters came before the first token.

@@ -46,7 +46,11 @@ pub(super) fn judge(approved: &Approved, context: &AuthContext<'_>) -> Result<()
 }
 
 pub(super) fn not_a_read() -> Failure {
-    Failure::blocked(Code::WriteDetected, "SQLite finds that this statement does more than read.", "Only reads can run.")
+    Failure::blocked(
+        Code::WriteDetected,
+        "SQLite finds that this statement does more than read.",
+        "Only reads can run.",
+    )
 }
 
 /// Where no column is used, as in `count(*)`, SQLite gives the name as it was written, even a CTE's.

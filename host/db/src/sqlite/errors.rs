@@ -38,7 +38,12 @@ pub(super) fn of(error: &Error) -> Failure {
         Some(DatabaseBusy | DatabaseLocked) => unavailable(LOCKED.to_owned())
             .with_hint("Try again. In WAL mode, a database can be read while it is written."),
         Some(
-            CannotOpen | DatabaseCorrupt | NotADatabase | SystemIoFailure | FileLockingProtocolFailed | PermissionDenied,
+            CannotOpen
+            | DatabaseCorrupt
+            | NotADatabase
+            | SystemIoFailure
+            | FileLockingProtocolFailed
+            | PermissionDenied,
         ) => unavailable(format!("Cannot use the SQLite database: {message}.")),
         Some(TooBig) => too_large(),
         Some(OutOfMemory | DiskFull) => Failure::new(Code::LimitExceeded, message).with_hint(NARROW_IT),

@@ -21,7 +21,10 @@ pub(super) fn explain(connection: &mut Connection, approved: &Approved, allowed:
     if bytes > allowed {
         return Err(failures::too_large());
     }
-    Ok(Fetched { value: json!({"Node Type": "QUERY", "Actual Rows": count, "Plans": inputs(&mut steps, 0, 0)?}), bytes })
+    Ok(Fetched {
+        value: json!({"Node Type": "QUERY", "Actual Rows": count, "Plans": inputs(&mut steps, 0, 0)?}),
+        bytes,
+    })
 }
 
 fn run(connection: &Connection, approved: &Approved) -> rusqlite::Result<(Steps, u64)> {

@@ -132,7 +132,8 @@ pub(super) fn of_bindings(bindings: &[Binding]) -> Result<Vec<Value>> {
 }
 
 fn of_binding(Binding { name, value_type, value }: &Binding) -> Result<Value> {
-    let refused = |why: &str| Err(Failure::new(Code::InvalidArguments, format!("`{name}` does not fit: SQLite {why}.")));
+    let refused =
+        |why: &str| Err(Failure::new(Code::InvalidArguments, format!("`{name}` does not fit: SQLite {why}.")));
     match (value_type, value) {
         (ValueType::Decimal(_) | ValueType::Float { .. }, Cell::Text(text)) if text == "NaN" => refused("has no NaN"),
         // A column that is declared JSON turns a bare number into one of its own.

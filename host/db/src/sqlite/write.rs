@@ -48,7 +48,8 @@ impl Writing for Write {
         if self.bytes > self.allowed_bytes {
             return Err(failures::too_large());
         }
-        let columns = change.shown().into_iter().map(|shown| values::column(&shown.name, Some(&shown.declared_type), None));
+        let columns =
+            change.shown().into_iter().map(|shown| values::column(&shown.name, Some(&shown.declared_type), None));
         Ok((rows.len() as u64, RowSet { columns: columns.collect(), rows, truncated: false }))
     }
 

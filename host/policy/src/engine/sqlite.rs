@@ -94,6 +94,7 @@ impl Sqlite {
     /// A sum or a mean that neither rounds nor overflows, as SQLite's own would. It may be text.
     fn exact_aggregate(&self, function: &str, column: &Attribute) -> Option<String> {
         let is_exact = matches!(column.value_type, ValueType::Flag | ValueType::Integer { .. } | ValueType::Decimal(_));
-        (is_exact && matches!(function, "sum" | "avg")).then(|| format!("rowgate_{function}({})", self.quote(&column.name)))
+        (is_exact && matches!(function, "sum" | "avg"))
+            .then(|| format!("rowgate_{function}({})", self.quote(&column.name)))
     }
 }

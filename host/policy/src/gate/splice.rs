@@ -6,7 +6,7 @@ use std::ops::Range;
 pub(super) struct Splices(Vec<(Range<usize>, String)>);
 
 /// For each splice in order: the characters that it takes in the result, and those that it replaced.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Positions(Vec<(Range<usize>, Range<usize>)>);
 
 impl Splices {

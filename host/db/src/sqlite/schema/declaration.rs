@@ -40,7 +40,8 @@ pub(super) fn fill_table(table: &mut Relation, sql: &str) -> Vec<Option<String>>
     table.comment = joined(&comments[0]);
 
     for (item, comments) in items.into_iter().map(without_comments).zip(&comments[1..]) {
-        let own: Option<usize> = item.first().filter(|first| !CONSTRAINTS.iter().any(|word| first.is(word))).and_then(place);
+        let own: Option<usize> =
+            item.first().filter(|first| !CONSTRAINTS.iter().any(|word| first.is(word))).and_then(place);
         if let Some(own) = own {
             table.columns[own].comment = joined(comments);
         }

@@ -60,10 +60,13 @@ pub(super) fn catalog(connection: &Connection) -> Result<(Catalog, Fingerprint)>
         }
     }
     for at in 0..drafts.len() {
-        let (Draft { relation, references, module }, named) = (&drafts[at], |name| Some(&drafts[place(name)?].relation));
-        let keys = references.iter().filter_map(|(key, name)| Some(foreign_key(relation, key, name, named(&key.table)?)));
-        let reads = module.iter().filter_map(|module| named(module.source.as_ref()?)).map(|source| {
-            Read { relation: source.id, columns: source.columns.iter().map(|column| column.name.clone()).collect() }
+        let (Draft { relation, references, module }, named) =
+            (&drafts[at], |name| Some(&drafts[place(name)?].relation));
+        let keys =
+            references.iter().filter_map(|(key, name)| Some(foreign_key(relation, key, name, named(&key.table)?)));
+        let reads = module.iter().filter_map(|module| named(module.source.as_ref()?)).map(|source| Read {
+            relation: source.id,
+            columns: source.columns.iter().map(|column| column.name.clone()).collect(),
         });
         (drafts[at].relation.foreign_keys, drafts[at].relation.reads) = (keys.collect(), reads.collect());
     }

@@ -38,9 +38,7 @@ impl Token<'_> {
             Kind::Word | Kind::Mark => self.text.to_owned(),
             Kind::QuotedName if self.text.starts_with('[') => inner().to_owned(),
             Kind::QuotedName | Kind::String => inner().replace(&self.text[..1].repeat(2), &self.text[..1]),
-            Kind::Comment => {
-                Vec::from_iter(self.text[2..].trim_end_matches("*/").split_whitespace()).join(" ")
-            }
+            Kind::Comment => Vec::from_iter(self.text[2..].trim_end_matches("*/").split_whitespace()).join(" "),
         }
     }
 }
@@ -120,6 +118,7 @@ pub(super) fn expression(tokens: &[Token<'_>]) -> String {
         Kind::Word if token.text.contains(|c: char| !c.is_alphanumeric() && c != '_') => quote(token.text),
         _ => token.text.to_owned(),
     };
-    let pieces = tokens.iter().flat_map(|token| [if token.gap.is_empty() { "" } else { " " }.to_owned(), spelled(token)]);
+    let pieces =
+        tokens.iter().flat_map(|token| [if token.gap.is_empty() { "" } else { " " }.to_owned(), spelled(token)]);
     pieces.collect::<String>().trim().to_owned()
 }
