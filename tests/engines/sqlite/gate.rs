@@ -11,6 +11,8 @@ const OFFICE: &str = r#"
     create index by_name on people (name);
     create table payroll (pin text); insert into payroll values ('MARKED');
     create table "order" ("group" int primary key, note text) without rowid; insert into "order" values (1, 'x');
+    create table badges (code integer primary key, colour text); insert into badges values (7, 'red');
+    create view badge_rows as select rowid as n from badges;
     create view names (who) as select name from people;
     create view counted as with c as (select 1 from "order") select count(*) as n from c;
     create view pins as select p.pin as code from people p;
@@ -35,6 +37,7 @@ const OFFICE: &str = r#"
 const POLICY: &str = "[connectors.app.policy.tables]
     payroll.access = 'hidden'
     diary.access = 'hidden'
+    badges.mask = ['code']
     people = { mask = ['card no', 'pin'], row_scope = { org = 'org' } }";
 
 fn guarded(store: &Sqlite) -> Agent {
@@ -106,6 +109,7 @@ fn no_route_leads_to_a_hidden_table_or_a_masked_column() {
         select count(*) from people natural join (select 'other' as pin) => [[1]]
         select tail from people => column-denied
         select initial from people => column-denied
+        select n from badge_rows => column-denied
         select * from pins => column-denied
         select 'MARKED' in names => [[0]]
         select count(*) from people where name = 'MARKED' and json(tags) => [[0]]
@@ -153,8 +157,8 @@ fn without_a_policy_the_schema_is_open_and_nothing_but_reading_is() {
         select 1; select 2 => multi-statement
         with c as (select 1) replace into payroll select * from c => write-detected
         vacuum into 'copy.db' => write-detected
-        attach 'copy.db' as other => write-detected
-        pragma user_version = 1 => write-detected
+        attach 'copy.db' as other => invalid-statement
+        pragma user_version = 1 => invalid-statement
     "#;
     assert_outcomes(&mut host.agent(), cases);
     assert!(!host.directory().join("copy.db").exists());
@@ -163,7 +167,8 @@ fn without_a_policy_the_schema_is_open_and_nothing_but_reading_is() {
 
 #[test]
 fn parameters_keep_their_types_and_a_check_runs_nothing() {
-    let mut agent = guarded(&Sqlite::with(&[OFFICE]));
+    let store = Sqlite::with(&[OFFICE]);
+    let mut agent = guarded(&store);
     let sql = "select $2, typeof($1), $3 / 2, $4 from people where id = $1";
     let rows = agent.call("run_readonly_sql", json!({"sql": sql, "params": [1, "8", 1.0, true]})).rows();
     assert_eq!(rows, json!([["8", "integer", 0.5, 1]]));

@@ -3,7 +3,6 @@
 //! It cannot stand alone. SQLite reports neither the columns of `USING` and `NATURAL` joins nor the
 //! inputs of a generated column, and no row filter is checked here.
 
-use rowgate_policy::name::excerpt;
 use rowgate_policy::{Approved, Code, Failure, Result};
 use rusqlite::hooks::{AuthAction, AuthContext};
 
@@ -63,13 +62,13 @@ fn read(approved: &Approved, schema: Option<&str>, table: &str, column: &str) ->
         Some(_) if column.is_empty() && schema.is_none() => true,
         Some(relation) if approved.admits(&relation.name, column) => true,
         Some(relation) if approved.admits(&relation.name, "") => {
-            return Err(denied(Code::ColumnDenied, "column", column));
+            return Err(denied(Code::ColumnDenied, "column"));
         }
         Some(_) => false,
         None if is_listed(SCHEMA_TABLES, table) => !policy.restricts_anything(),
         None => is_listed(TABLE_FUNCTIONS, table) || (column.is_empty() && !is_built_in(table)),
     };
-    if is_admitted { Ok(()) } else { Err(denied(Code::TableDenied, "table", table)) }
+    if is_admitted { Ok(()) } else { Err(denied(Code::TableDenied, "table")) }
 }
 
 fn is_built_in(table: &str) -> bool {
@@ -81,7 +80,8 @@ fn is_listed(list: &str, name: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(name))
 }
 
-fn denied(code: Code, kind: &str, name: &str) -> Failure {
-    let reason = format!("The {kind} {} is not available under the operator's policy.", excerpt(name, 130));
+/// The name is left out, since it may be one that only a view wrote.
+fn denied(code: Code, kind: &str) -> Failure {
+    let reason = format!("The statement reads a {kind} that is not available under the operator's policy.");
     Failure::blocked(code, reason, "Do without it. The schema tools show what is.")
 }

@@ -1,4 +1,7 @@
 //! Opens a connection that reaches one file, in bounded memory, and can be stopped.
+//!
+//! Extension loading is never switched on. SQLite stops between the steps of a statement, so one
+//! call of a function such as `instr` always runs to its end.
 
 use std::path::Path;
 use std::sync::Arc;

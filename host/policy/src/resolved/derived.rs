@@ -19,7 +19,13 @@ impl Tables {
             self.hand_down(table, catalog);
         }
         if self.0.values().any(|table| table.has_masks() || table.visibility == Visibility::Hidden) {
-            catalog.relations.iter().for_each(|relation| self.mask_copies(relation, catalog, root));
+            for relation in catalog.relations.iter() {
+                // On SQLite, a generated column may use one that comes after it.
+                let mut before = None;
+                while before.replace(self.of(relation).masked.len()) != before {
+                    self.mask_copies(relation, catalog, root);
+                }
+            }
         }
         for table in restricted(self) {
             self.hand_up(table, catalog);

@@ -67,7 +67,10 @@ impl Secrets {
 /// Whether `text` holds `name` as a whole word or in quotes, in any case.
 pub(crate) fn mentions(text: &str, name: &str) -> bool {
     let (text, name) = (text.to_lowercase(), name.to_lowercase());
-    words(&text).any(|word| word == name) || (name.contains('"') && text.contains(&name.replace('"', "\"\"")))
+    // SQLite's messages put no quotes around a name that needs them.
+    let is_unusual = name.contains(|c: char| !(c.is_alphanumeric() || c == '_'));
+    words(&text).any(|word| word == name)
+        || (is_unusual && (text.contains(&name) || text.contains(&name.replace('"', "\"\""))))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
