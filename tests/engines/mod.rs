@@ -6,7 +6,7 @@ mod marked;
 
 // mysql
 
-// sqlite
+mod sqlite;
 
 // sqlserver
 

@@ -7,8 +7,8 @@ mod guests;
 mod models;
 mod twins;
 // mysql
+mod sqlite;
 mod store;
-// sqlite
 
 // sqlserver
 
@@ -23,7 +23,7 @@ pub use models::{Asked, KEY, Models, Reply};
 pub use twins::assert_twins_answer_alike;
 // use mysql
 use serde_json::Value;
-// use sqlite
+pub use sqlite::Sqlite;
 pub use store::Store;
 // use sqlserver
 
