@@ -55,7 +55,7 @@ impl Db {
 
             // mysql
 
-            // sqlserver
+            "sqlserver" | "mssql" => (Engine::SqlServer, Box::new(crate::sqlserver::SqlServer::new(&settings)?)),
 
             _ => return Err(UrlError("the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned())),
         };

@@ -13,7 +13,7 @@ mod postgres;
 pub mod scratch;
 // sqlite
 
-// sqlserver
+mod sqlserver;
 
 pub use amounts::{Allowance, Fetched};
 pub use db::{Db, Settings, UrlError};

@@ -15,7 +15,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use crate::{Fetched, failures};
 
 #[derive(Debug)]
-pub(super) struct Meter {
+pub(crate) struct Meter {
     received: AtomicUsize,
     allowance: AtomicUsize,
 }
@@ -48,7 +48,7 @@ impl Meter {
     }
 }
 
-pub(super) struct Metered<S> {
+pub(crate) struct Metered<S> {
     pub socket: S,
     pub meter: Arc<Meter>,
 }

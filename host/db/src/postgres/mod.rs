@@ -4,7 +4,7 @@ mod call;
 mod connection;
 pub(crate) mod errors;
 mod introspect;
-mod meter;
+pub(crate) mod meter;
 mod params;
 mod pool;
 mod read;

@@ -1,0 +1,64 @@
+//! Reads the schema from `sys.*`, as the login.
+
+use std::time::Duration;
+
+use rowgate_policy::{Catalog, Cell, Code, Result, RowSet};
+use serde::de::DeserializeOwned;
+
+use super::schema::{self, Reference, Rows};
+use super::{Sent, SqlServer, Statement};
+use crate::{Allowance, Fingerprint, failures};
+
+pub(super) const CATALOG: &str = include_str!("catalog.sql");
+pub(super) const FINGERPRINT: &str = include_str!("fingerprint.sql");
+pub(super) const REFERENCES: &str = include_str!("references.sql");
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+impl SqlServer {
+    pub(super) async fn read_fingerprint(&self) -> Result<Fingerprint> {
+        self.text(FINGERPRINT, &[]).await.map(|text| Fingerprint(text.unwrap_or_default()))
+    }
+
+    /// The fingerprint comes first, so that a change in between is seen by the next check.
+    pub(super) async fn read_catalog(&self) -> Result<(Catalog, Fingerprint)> {
+        let fingerprint = self.read_fingerprint().await?;
+        let mut rows: Rows = self.document(CATALOG, &[]).await?;
+        let references = self.references(&mut rows).await?;
+        Ok((schema::snapshot(rows, references).into(), fingerprint))
+    }
+
+    /// One view that no longer binds fails the whole question, so then it is asked of each half, until
+    /// that view stands alone and loses its source.
+    async fn references(&self, rows: &mut Rows) -> Result<Vec<Reference>> {
+        let mut modules: Vec<_> = rows.objects.iter_mut().filter(|object| object.may_be_in_a_query()).collect();
+        modules.sort_by_key(|module| module.id);
+        let (mut references, mut pending) = (Vec::new(), vec![modules.as_mut_slice()]);
+        while let Some(modules) = pending.pop() {
+            let (Some(first), Some(last)) = (modules.first(), modules.last()) else { continue };
+            let range = [first.id, last.id].map(|id| Cell::Number(id.to_string()));
+            match (self.document::<Vec<_>>(REFERENCES, &range).await, modules) {
+                (Ok(found), _) => references.extend(found),
+                (Err(lost), _) if matches!(lost.code, Code::DatabaseUnavailable | Code::Timeout) => return Err(lost),
+                (Err(_), [broken]) => broken.source = None,
+                (Err(_), several) => pending.extend(<[_; 2]>::from(several.split_at_mut(several.len() / 2))),
+            }
+        }
+        Ok(references)
+    }
+
+    pub(super) async fn read_as_login(&self, statement: &Statement, rows: u32) -> Result<RowSet> {
+        let allowance = Allowance { rows, bytes: usize::MAX };
+        Ok(self.metadata.read(None, TIME_LIMIT, statement, Sent::Own, allowance).await?.value)
+    }
+
+    /// `FOR JSON` gives null for no rows.
+    async fn document<T: DeserializeOwned + Default>(&self, sql: &str, values: &[Cell]) -> Result<T> {
+        let Some(json) = self.text(sql, values).await? else { return Ok(T::default()) };
+        serde_json::from_str(&json).map_err(|error| failures::unreadable("the schema", &error))
+    }
+
+    async fn text(&self, sql: &str, values: &[Cell]) -> Result<Option<String>> {
+        let result = self.read_as_login(&Statement::new(sql, values)?, 1).await?;
+        Ok(result.rows.iter().flatten().next().and_then(Cell::text).map(str::to_owned))
+    }
+}

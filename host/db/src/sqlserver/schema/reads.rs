@@ -1,0 +1,43 @@
+//! What each view reads, and each history table holds, so that the policy can follow it there.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use rowgate_policy::catalog::{Id, Read, Relation};
+
+use super::rows::{Kind, Object, Reference};
+use super::{Owned, source};
+
+/// A view gets its definition only if all that it reads is known. Without one, the gate refuses it.
+pub fn fill(relations: &mut [Relation], objects: &[Object], mut references: Owned<Reference>) {
+    let names = |relation: &Relation| relation.columns.iter().map(|column| column.name.clone()).collect();
+    let columns: HashMap<Id, Vec<String>> = relations.iter().map(|relation| (relation.id, names(relation))).collect();
+    let pasts: HashMap<Id, Id> = objects.iter().filter_map(|table| Some((table.history?, table.id))).collect();
+    let views = objects.iter().filter(|object| object.kind == Kind::View);
+    let sources: HashMap<Id, &str> = views.filter_map(|view| Some((view.id, view.source.as_deref()?))).collect();
+    // No mask or filter reaches into a function, so only one that names nothing can be passed over.
+    let functions = objects.iter().filter(|object| object.kind != Kind::View && object.may_be_in_a_query());
+    let harmless: HashSet<Id> = functions.map(|f| f.id).filter(|id| references.take(*id).is_empty()).collect();
+
+    for relation in relations {
+        if let Some(&present) = pasts.get(&relation.id) {
+            relation.reads.push(Read { relation: present, columns: columns.get(&present).cloned().unwrap_or_default() });
+        }
+        let Some(source) = sources.get(&relation.id) else { continue };
+        let (mut reads, mut is_known) = (BTreeMap::<Id, BTreeSet<String>>::new(), true);
+        for Reference { target, column, any_column, .. } in references.take(relation.id) {
+            match target.and_then(|target| columns.get_key_value(&target)) {
+                Some((target, all)) => {
+                    let read = reads.entry(*target).or_default();
+                    if any_column && read.len() < all.len() {
+                        read.extend(all.iter().cloned());
+                    }
+                    read.extend(column);
+                }
+                None => is_known &= target.is_some_and(|target| harmless.contains(&target)),
+            }
+        }
+        let read = |(relation, columns)| Read { relation, columns: Vec::from_iter::<BTreeSet<_>>(columns) };
+        relation.reads = reads.into_iter().map(read).collect();
+        relation.definition = source::query_of_view(source).filter(|_| is_known).map(|query| query.to_owned().into());
+    }
+}
