@@ -4,4 +4,5 @@
 
 // sqlite
 
-// sqlserver
+mod live_sqlserver;
+mod sqlserver;

@@ -9,7 +9,7 @@ mod models;
 mod store;
 // sqlite
 
-// sqlserver
+mod sqlserver;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -22,8 +22,8 @@ pub use models::{Asked, KEY, Models, Reply};
 // use mysql
 use serde_json::Value;
 // use sqlite
+pub use sqlserver::SqlServer;
 pub use store::Store;
-// use sqlserver
 
 /// Far more than anything needs, so that only a hang runs into it.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -54,19 +54,12 @@ impl Db {
             // sqlite
 
             // mysql
-
-<<<<<<< HEAD
             "sqlserver" | "mssql" => (Engine::SqlServer, Box::new(crate::sqlserver::SqlServer::new(&settings)?)),
-
-            _ => return Err(UrlError("the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned())),
-=======
-            // sqlserver
             _ => {
                 return Err(UrlError(
                     "the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned(),
                 ));
             }
->>>>>>> main
         };
         if settings.pipeline.is_some() && engine != Engine::Postgres {
             return Err(UrlError(format!("`pipeline` is for Postgres, and means nothing to {engine}; remove it")));

@@ -11,7 +11,8 @@ const ENGINE: Engine = Engine::SqlServer;
 pub(super) fn statement(call: &ApprovedCall<'_>, max_rows: u32) -> Result<Statement> {
     let mut bound = Bound::new(ENGINE);
     let inputs = call.signature().inputs().zip(call.arguments());
-    let values = inputs.map(|(input, (name, value))| Some(bound.bind(name, &input.value_type, value.clone()?))).collect();
+    let values =
+        inputs.map(|(input, (name, value))| Some(bound.bind(name, &input.value_type, value.clone()?))).collect();
     bound.sql = if call.signature().is_procedure { execute(call, values) } else { select(call, values, max_rows) };
     Statement::of(&bound)
 }
@@ -44,7 +45,8 @@ fn select(call: &ApprovedCall<'_>, values: Vec<Option<String>>, max_rows: u32) -
 fn execute(call: &ApprovedCall<'_>, values: Vec<Option<String>>) -> String {
     let (mut variables, mut arguments, mut outputs) = (vec!["@status int".to_owned()], Vec::new(), Vec::new());
     for ((input, value), number) in call.signature().inputs().zip(values).zip(1..) {
-        let (column, variable, is_output) = (types::as_column(input), format!("@A{number}"), input.passing == Passing::InOut);
+        let (column, variable, is_output) =
+            (types::as_column(input), format!("@A{number}"), input.passing == Passing::InOut);
         let Some(value) = value.or_else(|| is_output.then(|| "null".to_owned())) else { continue };
         variables.push(format!("{variable} {} = {value}", types::holder(&column)));
         arguments.push(format!(" @{} = {variable}{}", column.name, if is_output { " output" } else { "" }));
@@ -52,9 +54,13 @@ fn execute(call: &ApprovedCall<'_>, values: Vec<Option<String>>) -> String {
     }
     if outputs.iter().all(|(_, column)| !column.name.eq_ignore_ascii_case("return_value")) {
         let value_type = ValueType::Integer { min: i32::MIN.into(), max: i32::MAX.into() };
-        outputs.push(("@status".to_owned(), Attribute { name: "return_value".into(), value_type, ..Attribute::default() }));
+        outputs.push((
+            "@status".to_owned(),
+            Attribute { name: "return_value".into(), value_type, ..Attribute::default() },
+        ));
     }
-    let named = outputs.iter().map(|(variable, column)| format!("{variable} as {}", ENGINE.dialect().quote(&column.name)));
+    let named =
+        outputs.iter().map(|(variable, column)| format!("{variable} as {}", ENGINE.dialect().quote(&column.name)));
     format!(
         "declare {}; exec @status = {}{}; select {} from (select {}) as called",
         variables.join(", "),

@@ -20,7 +20,7 @@ select (select
     (select c.object_id as [object], c.name as [name],
         coalesce(type_name(case when c.system_type_id = 240 or c.user_type_id < 256
             then c.user_type_id else c.system_type_id end), 'unknown') as [type],
-        c.max_length as [max_length], c.precision as [precision], c.scale as [scale],
+        c.max_length as [max_length], c.[precision] as [precision], c.scale as [scale],
         c.is_nullable as [nullable], c.is_identity as [is_identity], c.is_computed as [is_computed],
         c.is_column_set as [is_column_set], k.definition as [formula],
         case when c.generated_always_type <> 0 then c.generated_always_type_desc end as [period],
@@ -76,7 +76,7 @@ select (select
     (select p.object_id as [object], p.name as [name],
         coalesce(type_name(case when p.system_type_id = 240 or p.user_type_id < 256
             then p.user_type_id else p.system_type_id end), 'unknown') as [type],
-        p.max_length as [max_length], p.precision as [precision], p.scale as [scale],
+        p.max_length as [max_length], p.[precision] as [precision], p.scale as [scale],
         p.is_output as [is_output], p.has_default_value as [has_default],
         cast(case when p.is_readonly = 1 or p.is_cursor_ref = 1 then 1 else 0 end as bit) as [holds_rows]
      from sys.parameters as p

@@ -19,7 +19,12 @@ pub(super) fn statement(change: &Change<'_>) -> Result<Statement> {
     let side = if change.verb == Verb::Delete { "deleted" } else { "inserted" };
     let mut output = list(&|column| format!("{side}.{}", quoted(column)), &shown);
     // Where every column is masked, the rows still have to be counted.
-    let mark = Attribute { name: "matched".into(), declared_type: "bit".into(), value_type: ValueType::Flag, ..Attribute::default() };
+    let mark = Attribute {
+        name: "matched".into(),
+        declared_type: "bit".into(),
+        value_type: ValueType::Flag,
+        ..Attribute::default()
+    };
     if shown.is_empty() {
         (shown, output) = (vec![&mark], "1".to_owned());
     }
@@ -40,6 +45,7 @@ pub(super) fn statement(change: &Change<'_>) -> Result<Statement> {
         }
     }
     let columns = list(&|column| format!("{} {} null", quoted(column), types::holder(column)), &shown);
-    bound.sql = format!("declare @changed table ({columns}); {}; select {} from @changed", bound.sql, types::shown(shown));
+    bound.sql =
+        format!("declare @changed table ({columns}); {}; select {} from @changed", bound.sql, types::shown(shown));
     Statement::of(&bound)
 }

@@ -66,7 +66,9 @@ pub(super) fn from_server(number: u32, message: &str, sent: Sent<'_>) -> Failure
         // A view's cast may run ahead of a filter, and fail on a row that is not the caller's.
         Sent::Read(policy) if !is_safe && policy.restricts_anything() => Failure::new(
             code,
-            format!("SQL Server gave error {number}. Its message is withheld, since it could quote what the policy hides."),
+            format!(
+                "SQL Server gave error {number}. Its message is withheld, since it could quote what the policy hides."
+            ),
         ),
         Sent::Own | Sent::Read(_) => failure,
         Sent::Change(policy) | Sent::Call(policy) => {

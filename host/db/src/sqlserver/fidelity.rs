@@ -75,5 +75,6 @@ fn ensure_kept(column: &Attribute, given: &Cell, made: &Cell) -> Result<()> {
         return Ok(());
     }
     let reason = format!("`{}` is a {}, which would alter this value.", column.name, column.declared_type);
-    Err(Failure::new(Code::InvalidArguments, reason).with_hint("Nothing was changed. Give a value that it holds as it is."))
+    Err(Failure::new(Code::InvalidArguments, reason)
+        .with_hint("Nothing was changed. Give a value that it holds as it is."))
 }

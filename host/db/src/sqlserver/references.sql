@@ -2,8 +2,8 @@
 -- columns unless a view is schema-bound, and by default only db_owner may read it.
 select (
     select m.object_id as [object],
-        case when r.referenced_server_name is null and coalesce(db_id(r.referenced_database_name), 0)
-                = case when r.referenced_database_name is null then 0 else db_id() end
+        case when r.referenced_server_name is null
+                and (r.referenced_database_name is null or db_id(r.referenced_database_name) = db_id())
             then r.referenced_id end as [target],
         r.referenced_minor_name as [column],
         cast(case when r.is_select_all = 1 or r.is_all_columns_found = 0 then 1 else 0 end as bit) as [any_column]

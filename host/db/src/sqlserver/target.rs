@@ -34,7 +34,9 @@ impl Target {
         let must_be = |what| UrlError(format!("the database URL's option `{name}` must be {what}"));
         let is_on = || value.to_ascii_lowercase().parse::<bool>().map_err(|_| must_be("true or false"));
         match name.to_ascii_lowercase().as_str() {
-            "encrypt" => self.config.encryption(if is_on()? { EncryptionLevel::Required } else { EncryptionLevel::Off }),
+            "encrypt" => {
+                self.config.encryption(if is_on()? { EncryptionLevel::Required } else { EncryptionLevel::Off })
+            }
             "trustservercertificate" if is_on()? => self.config.trust_cert(),
             "trustservercertificate" => {}
             "hostnameincertificate" => self.config.hostname_in_certificate(value),
@@ -89,7 +91,11 @@ mod tests {
     fn the_port_and_the_timeout_have_defaults() {
         for (url, address, seconds) in [
             ("sqlserver://u:p@db.test/app", "db.test:1433", 4),
-            ("mssql://u:p@db.test:14330/app?Encrypt=False&trustServerCertificate=true&connectTimeout=9", "db.test:14330", 9),
+            (
+                "mssql://u:p@db.test:14330/app?Encrypt=False&trustServerCertificate=true&connectTimeout=9",
+                "db.test:14330",
+                9,
+            ),
         ] {
             let target = Target::parse(url).unwrap();
             assert_eq!((target.config.get_addr().as_str(), target.connect_timeout.as_secs()), (address, seconds));

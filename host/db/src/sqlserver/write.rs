@@ -17,7 +17,8 @@ use crate::driver::Writing;
 pub(super) const BEGIN: &str = "begin transaction; begin transaction; begin transaction; \
     create table #rowgate_witness (n int); set implicit_transactions on";
 pub(super) const COMMIT: &str = "commit transaction; commit transaction; commit transaction";
-pub(super) const IS_WHOLE: &str = "select 1 where @@trancount = 3 and object_id('tempdb..#rowgate_witness') is not null";
+pub(super) const IS_WHOLE: &str =
+    "select 1 where @@trancount = 3 and object_id('tempdb..#rowgate_witness') is not null";
 /// To be asked after a rollback.
 pub(super) const WAS_COMMITTED: &str = "select 1 where object_id('tempdb..#rowgate_witness') is not null";
 
@@ -57,7 +58,8 @@ impl Write {
             return failure;
         }
         let reason = format!("A procedure or a trigger committed by itself, so changes were made. {}", failure.reason);
-        Failure::new(Code::InvalidArguments, reason).with_hint("Do not repeat the write. Read the rows to see what took effect.")
+        Failure::new(Code::InvalidArguments, reason)
+            .with_hint("Do not repeat the write. Read the rows to see what took effect.")
     }
 
     async fn holds(&mut self, question: &str) -> Result<bool> {

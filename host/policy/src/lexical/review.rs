@@ -96,7 +96,15 @@ impl Actor {
             return refused("It has rows that the policy leaves out, and they cannot be filtered there.");
         }
         let excused = policy.bypasses_rls && !policy.has_filter_beneath;
+        let has_rls = |id| self.policy.catalog.relations.get(id).is_some_and(|table| table.rls);
         match relation.definition.as_ref().filter(|_| !excused) {
+            None if relation.is_table()
+                && !relation.rls
+                && !excused
+                && relation.reads.iter().any(|read| has_rls(read.relation)) =>
+            {
+                return refused("It holds the past rows of a table with row-level security, and has none itself.");
+            }
             None if relation.kind == RelationKind::View && !excused => {
                 return refused("The login may not see its definition.");
             }

@@ -12,15 +12,19 @@ pub fn fill(relations: &mut [Relation], objects: &[Object], mut references: Owne
     let names = |relation: &Relation| relation.columns.iter().map(|column| column.name.clone()).collect();
     let columns: HashMap<Id, Vec<String>> = relations.iter().map(|relation| (relation.id, names(relation))).collect();
     let pasts: HashMap<Id, Id> = objects.iter().filter_map(|table| Some((table.history?, table.id))).collect();
-    let views = objects.iter().filter(|object| object.kind == Kind::View);
-    let sources: HashMap<Id, &str> = views.filter_map(|view| Some((view.id, view.source.as_deref()?))).collect();
+    let is_tracked = |object: &&Object| {
+        object.may_be_in_a_query() && object.source.as_deref().is_some_and(|sql| !source::reads_untracked(sql))
+    };
+    let (views, functions): (Vec<_>, Vec<_>) = objects.iter().filter(is_tracked).partition(|o| o.kind == Kind::View);
+    let sources: HashMap<Id, &str> = views.iter().filter_map(|view| Some((view.id, view.source.as_deref()?))).collect();
     // No mask or filter reaches into a function, so only one that names nothing can be passed over.
-    let functions = objects.iter().filter(|object| object.kind != Kind::View && object.may_be_in_a_query());
-    let harmless: HashSet<Id> = functions.map(|f| f.id).filter(|id| references.take(*id).is_empty()).collect();
+    let harmless: HashSet<Id> = functions.iter().map(|f| f.id).filter(|id| references.take(*id).is_empty()).collect();
 
     for relation in relations {
         if let Some(&present) = pasts.get(&relation.id) {
-            relation.reads.push(Read { relation: present, columns: columns.get(&present).cloned().unwrap_or_default() });
+            relation
+                .reads
+                .push(Read { relation: present, columns: columns.get(&present).cloned().unwrap_or_default() });
         }
         let Some(source) = sources.get(&relation.id) else { continue };
         let (mut reads, mut is_known) = (BTreeMap::<Id, BTreeSet<String>>::new(), true);

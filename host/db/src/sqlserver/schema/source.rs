@@ -1,5 +1,15 @@
 //! Reads from stored T-SQL the few facts that `sys.*` does not have.
 
+/// Ways to data of which the server records no dependency.
+const UNTRACKED: &str = "sys information_schema object_definition openquery openrowset opendatasource syscolumns \
+    syscomments sysindexes syslogins sysobjects sysprocesses sysusers";
+
+/// Whether it may read the system's tables, a file or another server.
+pub fn reads_untracked(source: &str) -> bool {
+    let is_untracked = |name: &str| UNTRACKED.split(' ').any(|word| word.eq_ignore_ascii_case(name));
+    tokens(source).iter().any(|token| is_untracked(token.text.trim_matches(['[', ']', '"'])))
+}
+
 /// A view's query, without `CREATE VIEW … AS` and what may follow it.
 pub fn query_of_view(source: &str) -> Option<&str> {
     let tokens = tokens(source);
@@ -118,7 +128,10 @@ mod tests {
     fn a_view_gives_its_query_alone() {
         for (source, query) in [
             ("CREATE VIEW v AS SELECT 1 AS n;", Some("SELECT 1 AS n")),
-            ("/* as /* as */ as */ create view [as]]as] -- as\n with schemabinding as select 'é' -- x", Some("select 'é'")),
+            (
+                "/* as /* as */ as */ create view [as]]as] -- as\n with schemabinding as select 'é' -- x",
+                Some("select 'é'"),
+            ),
             ("create view v as select a from t with check option ;", Some("select a from t")),
             ("create view v /* as", None),
         ] {

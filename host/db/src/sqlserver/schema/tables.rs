@@ -48,7 +48,8 @@ fn generated(column: &Column, all: &[Column]) -> Option<String> {
 
 pub fn add_indexes(relation: &mut Relation, parts: &[IndexPart]) {
     for parts in parts.chunk_by(|a, b| a.name == b.name) {
-        let (index, (included, keys)): (_, (Vec<_>, Vec<_>)) = (&parts[0], parts.iter().partition(|part| part.included));
+        let (index, (included, keys)): (_, (Vec<_>, Vec<_>)) =
+            (&parts[0], parts.iter().partition(|part| part.included));
         let key = keys.iter().map(|part| part.column.clone()).collect();
         if index.is_primary {
             relation.primary_key = key;
@@ -102,7 +103,8 @@ pub fn add_checks(relation: &mut Relation, checks: Vec<Check>) {
 pub fn add_policies(relation: &mut Relation, predicates: Vec<Predicate>) {
     for Predicate { policy, definition, kind, operation, .. } in predicates {
         let is_filter = kind == "FILTER";
-        let (when, command) = operation.as_deref().and_then(|operation| operation.split_once(' ')).unwrap_or(("", "ALL"));
+        let (when, command) =
+            operation.as_deref().and_then(|operation| operation.split_once(' ')).unwrap_or(("", "ALL"));
         relation.policies.push(RowPolicy {
             name: policy,
             command: command.to_owned(),

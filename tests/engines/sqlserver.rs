@@ -1,0 +1,66 @@
+//! What SQL Server's driver does without a server.
+
+use std::net::TcpListener;
+
+use serde_json::json;
+
+use crate::support::{Host, assert_contains, assert_lacks, host};
+
+const PASSWORD: &str = "hunter2";
+
+fn host_at(listener: &TcpListener) -> Host {
+    let url = format!("sqlserver://app:{PASSWORD}@{}/shop?connectTimeout=1", listener.local_addr().unwrap());
+    host().args(["--db", &url])
+}
+
+/// Two calls in a row give that cause, and nothing holds the password.
+#[track_caller]
+fn assert_unavailable(host: &Host, cause: &str) {
+    let mut agent = host.agent();
+    for _ in 0..2 {
+        let failure = agent.call("list_tables", json!({})).fails("database-unavailable");
+        assert_contains(&failure["reason"], "Cannot connect to SQL Server at 127.0.0.1:");
+        assert_contains(&failure["reason"], cause);
+        assert_lacks(failure, PASSWORD);
+    }
+    assert_lacks(agent.close().exits(0).stderr, PASSWORD);
+}
+
+#[test]
+fn a_server_that_is_down_is_named_as_the_cause() {
+    // The port stays ours, and nothing listens on it.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let url = format!("mssql://app:{PASSWORD}@{}/shop", socket.local_addr().unwrap());
+    assert_unavailable(&host().args(["--db", &url]), "Connection refused");
+}
+
+#[test]
+fn a_server_that_never_answers_is_given_up_on() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    assert_unavailable(&host_at(&listener), "no answer within 1s");
+}
+
+#[test]
+fn a_url_that_cannot_work_says_why_without_the_password() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let form = "is not of the form sqlserver://USER:PASSWORD@HOST:PORT/DATABASE";
+    for (rest, message) in [
+        ("app:PW@HOST", form),
+        ("HOST/shop", form),
+        ("app:a@PW@HOST/shop", form),
+        ("app:12?PW@HOST/shop", form),
+        ("app:a#PW@HOST/shop", form),
+        ("app@HOST/shop;password=PW", form),
+        ("app:PW@HOST/shop?password=PW", "has the option `password`; it may have encrypt, trustServerCertificate"),
+        ("app:PW@HOST/shop?encrypt=strict", "`encrypt` must be true or false"),
+        ("app:PW@HOST/shop?trustServerCertificate=PW", "`trustServerCertificate` must be true or false"),
+        ("app:PW@HOST/shop?connectTimeout=0", "`connectTimeout` must be seconds"),
+    ] {
+        let url = format!("sqlserver://{rest}").replace("PW", PASSWORD);
+        let url = url.replace("HOST", &listener.local_addr().unwrap().to_string());
+        let error = host().args(["--db", &url]).call("list_tables", json!({})).error();
+        assert_contains(&error, message);
+        assert_lacks(error, PASSWORD);
+    }
+}
