@@ -8,9 +8,11 @@ use crate::resolved::NewValue;
 use crate::{Actor, Result, Verb};
 
 impl Actor {
-    pub fn describe_database(&self, overview: Option<&str>) -> Value {
+    pub fn describe_database(&self, overview: Option<&str>, raw_sql: bool) -> Value {
         let version = &self.policy.catalog.version;
-        compact(json!({"engine": self.engine(), "version": version, "role": self.db_role(), "overview": overview}))
+        compact(
+            json!({"engine": self.engine(), "version": version, "role": self.db_role(), "raw_sql": raw_sql, "overview": overview}),
+        )
     }
 
     /// Every table and view, with partitions folded into their parent.
@@ -79,7 +81,8 @@ impl Actor {
                 && self.is_granted(verb.privilege(), table, Some(&column.name))
                 && self.ensure_settable(table, column, verb).is_ok()
         };
-        let is_required = NewValue::of(table, column) == NewValue::Required;
+        let is_filled_in = policy.scope.iter().any(|(scoped, _)| *scoped == column.name);
+        let is_required = NewValue::of(table, column) == NewValue::Required && !is_filled_in;
         let described = policy.column_descriptions.get(&column.name).map(String::as_str);
         compact(json!({
             "name": column.name,
