@@ -98,6 +98,15 @@ fn text(value: &ColumnData<'_>) -> String {
         ColumnData::Numeric(number) => shown(*number),
         ColumnData::String(text) => shown(text.as_ref()),
         ColumnData::Guid(id) => shown(*id),
-        other => panic!("cast {other:?} to text in the query"),
+        ColumnData::Binary(None)
+        | ColumnData::Date(None)
+        | ColumnData::Time(None)
+        | ColumnData::SmallDateTime(None)
+        | ColumnData::DateTime(None)
+        | ColumnData::DateTime2(None)
+        | ColumnData::DateTimeOffset(None)
+        | ColumnData::Xml(None) => String::new(),
+        // Enough to tell two states apart. For the server's own words, cast it in the query.
+        other => format!("{other:?}"),
     }
 }
