@@ -8,7 +8,8 @@ mod marked;
 
 mod sqlite;
 
-// sqlserver
+mod live_sqlserver;
+mod sqlserver;
 
 /// The tests that every driver passes, for a store. `with_sql` adds those of an engine that takes raw SQL.
 macro_rules! conforms {

@@ -10,7 +10,7 @@ mod twins;
 mod sqlite;
 mod store;
 
-// sqlserver
+mod sqlserver;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -24,8 +24,8 @@ pub use twins::assert_twins_answer_alike;
 // use mysql
 use serde_json::Value;
 pub use sqlite::Sqlite;
+pub use sqlserver::SqlServer;
 pub use store::Store;
-// use sqlserver
 
 /// Far more than anything needs, so that only a hang runs into it.
 pub const PATIENCE: Duration = Duration::from_secs(120);

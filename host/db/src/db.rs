@@ -54,8 +54,7 @@ impl Db {
             "sqlite" => (Engine::Sqlite, Box::new(crate::sqlite::Sqlite::new(&settings)?)),
 
             // mysql
-
-            // sqlserver
+            "sqlserver" | "mssql" => (Engine::SqlServer, Box::new(crate::sqlserver::SqlServer::new(&settings)?)),
             _ => {
                 return Err(UrlError(
                     "the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned(),
