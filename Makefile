@@ -26,7 +26,7 @@ demo: build
 	target/release/host eval --demo --model reference
 
 test:
-	@scripts/setup build postgres python browser
+	@scripts/setup build postgres mysql python browser
 	$(GUESTS) cargo test --locked --package rowgate-sdk --package scorers
 	$(TEST) -- $(addprefix --skip ,$(LEFT_OUT))
 ifneq ($(LEFT_OUT),)

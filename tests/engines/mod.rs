@@ -1,6 +1,6 @@
 //! The same plugins and the same policy on every engine.
 
-// mysql
+mod mysql;
 
 // sqlite
 

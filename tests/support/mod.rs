@@ -5,7 +5,7 @@ mod command;
 mod database;
 mod guests;
 mod models;
-// mysql
+mod mysql;
 mod store;
 // sqlite
 
@@ -19,7 +19,7 @@ pub use command::{Host, Ran, host};
 pub use database::{ALICE, Database, OTHER, SHIM, TENANTS, demo, tenants};
 pub use guests::{component, guest};
 pub use models::{Asked, KEY, Models, Reply};
-// use mysql
+pub use mysql::MySql;
 use serde_json::Value;
 // use sqlite
 pub use store::Store;

@@ -53,7 +53,7 @@ impl Db {
             "postgres" | "postgresql" => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
             // sqlite
 
-            // mysql
+            "mysql" | "mariadb" => (Engine::MySql, Box::new(crate::mysql::MySql::new(&settings)?)),
 
             // sqlserver
 

@@ -7,7 +7,7 @@ mod amounts;
 mod db;
 mod driver;
 mod failures;
-// mysql
+mod mysql;
 mod pending;
 mod postgres;
 pub mod scratch;

@@ -115,6 +115,9 @@ pub struct Attribute {
     /// Whether the engine can order and group by it as it is.
     #[serde(skip)]
     pub sortable: bool,
+    /// For text on MySQL and MariaDB, which name it differently: the collation that overlooks nothing.
+    #[serde(skip)]
+    pub exact_collation: Option<&'static str>,
 }
 
 impl Attribute {

@@ -1,7 +1,12 @@
 //! The dialect of MySQL and MariaDB.
 
 use super::Dialect;
-use crate::catalog::ValueType;
+use crate::catalog::{Attribute, ValueType};
+
+const MAX_DECIMAL_DIGITS: i64 = 65;
+const MAX_DECIMAL_SCALE: i64 = 30;
+/// Matches the offset at the end of a timestamp.
+const OFFSET: &str = "'[+-]..:..$'";
 
 pub(super) struct MySql;
 
@@ -14,16 +19,83 @@ impl Dialect for MySql {
         "?".to_owned()
     }
 
-    fn now(&self, _: &ValueType) -> String {
-        "now()".to_owned()
+    /// All but integers are bound as text, which the server would compare with a number as a double.
+    fn operand(&self, value_type: &ValueType, placeholder: String) -> String {
+        match value_type {
+            ValueType::Decimal(size) => {
+                let (all, scale) = size.map_or((0, 0), |(all, scale)| (i64::from(all), i64::from(scale)));
+                let room = (MAX_DECIMAL_DIGITS - (all - scale)).min(MAX_DECIMAL_SCALE).max(scale);
+                format!("cast({placeholder} as decimal({MAX_DECIMAL_DIGITS}, {room}))")
+            }
+            ValueType::Float { single: true } => format!("cast({placeholder} as float)"),
+            ValueType::Binary => format!("unhex(substr({placeholder}, 3))"),
+            // MariaDB reads no offset. Sessions are in UTC.
+            ValueType::Timestamp { zoned: true, .. } => format!(
+                "(select cast(regexp_replace(moment, {OFFSET}, '') as datetime(6)) \
+                 - interval if(moment regexp {OFFSET}, right(moment, 6), '0:0') hour_minute \
+                 from (select convert({placeholder} using utf8mb4) as moment) as given)"
+            ),
+            _ => placeholder,
+        }
+    }
+
+    fn now(&self, value_type: &ValueType) -> String {
+        match value_type {
+            ValueType::Date => "curdate()".to_owned(),
+            ValueType::Time { fraction } => format!("curtime({fraction})"),
+            ValueType::Timestamp { fraction, .. } => format!("now({fraction})"),
+            _ => "now()".to_owned(),
+        }
+    }
+
+    fn comparable(&self, column: &Attribute) -> String {
+        let name = self.quote(&column.name);
+        match column.exact_collation {
+            Some(collation) => format!("convert({name} using utf8mb4) collate {collation}"),
+            // In an expression, the bits come as bytes or as digits, and nothing says which.
+            None if column.declared_type.starts_with("bit") => format!("cast({name} as unsigned)"),
+            None => name,
+        }
+    }
+
+    fn canonical(&self, value_type: &ValueType, expression: String) -> String {
+        match value_type {
+            ValueType::Json => format!("cast(json_extract({expression}, '$') as binary)"),
+            // By its place in the list, as `ORDER BY` has it and `<` does not.
+            ValueType::Enum(labels) => format!("nullif(field({expression}, {}), 0)", literals(labels)),
+            _ => expression,
+        }
     }
 
     fn exact(&self, value_type: &ValueType, expression: &str) -> Option<String> {
-        matches!(value_type, ValueType::Text { .. }).then(|| format!("cast(convert({expression} using utf8mb4) as binary)"))
+        matches!(value_type, ValueType::Text { .. } | ValueType::Enum(_))
+            .then(|| format!("cast(convert({expression} using utf8mb4) as binary)"))
     }
 
     fn ilike(&self, column: &str, pattern: &str) -> String {
-        format!("lower(convert({column} using utf8mb4)) collate utf8mb4_bin like lower({pattern})")
+        format!("lower(convert({column} using utf8mb4)) collate utf8mb4_bin like lower(convert({pattern} using utf8mb4))")
+    }
+
+    fn aggregate(&self, function: &str, column: Option<&Attribute>) -> String {
+        let Some(column) = column else { return format!("{function}(*)") };
+        let term = self.comparable(column);
+        match (function, &column.value_type) {
+            // An average has only four decimals more than its input.
+            ("avg", ValueType::Flag | ValueType::Integer { .. } | ValueType::Decimal(_)) => {
+                format!("avg({term} * 1.000000000000)")
+            }
+            (_, value_type @ ValueType::Enum(_)) => format!("{function}({})", self.canonical(value_type, term)),
+            _ => format!("{function}({term})"),
+        }
+    }
+
+    fn shown_aggregate(&self, function: &str, column: Option<&Attribute>, call: String) -> String {
+        match (function, column.map(|column| &column.value_type)) {
+            ("sum", Some(ValueType::Integer { max, .. })) if *max > u32::MAX.into() => call,
+            ("sum", Some(ValueType::Flag | ValueType::Integer { .. })) => format!("cast({call} as signed)"),
+            ("min" | "max", Some(ValueType::Enum(labels))) => format!("elt({call}, {})", literals(labels)),
+            _ => call,
+        }
     }
 
     fn order(&self, term: &str, descending: bool, nullable: bool) -> String {
@@ -43,4 +115,9 @@ impl Dialect for MySql {
     fn next_number(&self, table: &str, column: &str) -> String {
         format!("(select n from (select coalesce(max({column}), 0) + 1 as n from {table}) highest)")
     }
+}
+
+fn literals(texts: &[String]) -> String {
+    let literal = |text: &String| format!("'{}'", text.replace('\\', r"\\").replace('\'', "''"));
+    texts.iter().map(literal).collect::<Vec<_>>().join(", ")
 }

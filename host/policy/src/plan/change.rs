@@ -34,14 +34,14 @@ pub struct Change<'a> {
     pub values: &'a [Assignment],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Assignment {
     pub column: String,
     pub value_type: ValueType,
     pub source: Source,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Source {
     Value(Cell),
     /// The database's current time.

@@ -1,0 +1,110 @@
+//! The driver for MySQL and MariaDB.
+
+mod call;
+mod errors;
+mod insert;
+mod introspect;
+mod listings;
+mod pool;
+mod read;
+mod routines;
+mod session;
+mod tables;
+mod target;
+mod value_types;
+mod values;
+mod write;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rowgate_policy::plan::ApprovedCall;
+use rowgate_policy::{Actor, Approved, Bound, Catalog, Column, Dialect, Engine, Result, RowSet};
+use serde_json::Value;
+use tokio_util::task::TaskTracker;
+
+use crate::driver::{Driver, Writing};
+use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
+use pool::Pool;
+use session::Access;
+use target::Target;
+
+pub(crate) struct MySql {
+    /// Without a default database, so that a name which the gate did not qualify means nothing.
+    statements: Pool,
+    /// Apart from the agents' connections, so that their load never delays a schema check.
+    metadata: Pool,
+    cancellations: TaskTracker,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Flavor {
+    MySql,
+    MariaDb,
+}
+
+fn dialect() -> &'static dyn Dialect {
+    Engine::MySql.dialect()
+}
+
+impl MySql {
+    pub fn new(settings: &Settings) -> Result<Self, UrlError> {
+        let target = Target::parse(&settings.url, &settings.directory)?;
+        let cancellations = TaskTracker::new();
+        let pool = |target, size| Pool::new(Arc::new(target), size, cancellations.clone());
+        Ok(Self {
+            statements: pool(target.without_database(), settings.pool_size()),
+            metadata: pool(target, 1),
+            cancellations,
+        })
+    }
+}
+
+#[async_trait]
+impl Driver for MySql {
+    async fn fingerprint(&self) -> Result<Fingerprint> {
+        self.as_login(introspect::fingerprint).await.map_err(introspect::unreadable)
+    }
+
+    async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
+        self.as_login(introspect::catalog).await.map_err(introspect::unreadable)
+    }
+
+    async fn look_up(&self, query: &Bound) -> Result<RowSet> {
+        self.as_login(async |session| session.look_up(query).await).await
+    }
+
+    async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
+        let access = Access::Read { rows: Some(allowance.rows) };
+        self.statements.run(access, approved.actor().timeout(), async |session| session.read(approved, allowance).await).await
+    }
+
+    async fn check(&self, approved: &Approved, _: usize) -> Result<Vec<Column>> {
+        let access = Access::Read { rows: None };
+        self.statements.run(access, approved.actor().timeout(), async |session| session.check(approved).await).await
+    }
+
+    async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {
+        let access = Access::Read { rows: None };
+        self.statements.run(access, approved.actor().timeout(), async |session| session.explain(approved, bytes).await).await
+    }
+
+    async fn call(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Fetched<RowSet>> {
+        let access = Access::Read { rows: None };
+        let run = self.statements.run(access, call.actor().timeout(), async |session| {
+            session.call(call, allowance).await.map_err(|fault| fault.of_read())
+        });
+        run.await
+    }
+
+    async fn begin(&self, actor: &Actor, bytes: usize) -> Result<Box<dyn Writing>> {
+        let session = self.statements.begin(Access::Write, actor.timeout()).await?;
+        Ok(Box::new(write::Write::new(session, actor.clone(), bytes)))
+    }
+
+    async fn close(&self) {
+        self.cancellations.close();
+        let _ = tokio::time::timeout(Duration::from_secs(1), self.cancellations.wait()).await;
+    }
+}

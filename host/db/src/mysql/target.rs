@@ -1,0 +1,162 @@
+//! Where a database is, and how to log in to it. No message from here repeats a URL, which may hold a password.
+
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use mysql_async::{Conn, DriverError, Error, Opts, OptsBuilder, SslOpts};
+use rowgate_policy::name::excerpt;
+use rowgate_policy::{Failure, Result};
+use url::Url;
+
+use super::errors;
+use crate::UrlError;
+use crate::failures::unavailable;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+/// A row is read whole, so this bounds what one can cost.
+const MAX_ROW_BYTES: usize = 32 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tls {
+    Disabled,
+    Preferred,
+    Required,
+    VerifyCa,
+    VerifyIdentity,
+}
+
+impl Tls {
+    /// By MySQL's name or by Postgres's.
+    fn parse(mode: &str) -> Result<Self, UrlError> {
+        match mode.to_ascii_lowercase().replace('-', "_").as_str() {
+            "disabled" | "disable" => Ok(Self::Disabled),
+            "preferred" | "prefer" => Ok(Self::Preferred),
+            "required" | "require" => Ok(Self::Required),
+            "verify_ca" => Ok(Self::VerifyCa),
+            "verify_identity" | "verify_full" => Ok(Self::VerifyIdentity),
+            _ => Err(mistake("has an `ssl-mode` other than disabled, preferred, required, verify_ca or verify_identity")),
+        }
+    }
+
+    fn options(self, authority: Option<Vec<u8>>) -> Option<SslOpts> {
+        let options = SslOpts::default()
+            .with_danger_accept_invalid_certs(self < Self::VerifyCa)
+            .with_disable_built_in_roots(authority.is_some())
+            .with_root_certs(Vec::from_iter(authority.map(Into::into)));
+        (self != Self::Disabled).then_some(options)
+    }
+}
+
+pub(super) struct Target {
+    options: Opts,
+    tls: Tls,
+}
+
+impl Target {
+    /// Relative paths start at `directory`.
+    pub fn parse(url: &str, directory: &Path) -> Result<Self, UrlError> {
+        let (_, rest) = url.trim().split_once(':').ok_or_else(malformed)?;
+        let mut url = Url::parse(&format!("mysql:{rest}")).map_err(|_| malformed())?;
+        // After a bare `/`, `?` or `#` in a password, its head would be taken for the port, and be printed.
+        if url[url::Position::BeforePath..].contains('@') || url.fragment().is_some() {
+            return Err(malformed());
+        }
+        let (mut socket, mut tls, mut authority) = (None, None, None);
+        for (name, value) in url.query_pairs() {
+            match &*name {
+                "socket" => socket = Some(directory.join(&*value).display().to_string()),
+                "ssl-mode" | "sslmode" => tls = Some(Tls::parse(&value)?),
+                "ssl-ca" | "sslrootcert" => authority = Some(directory.join(&*value)),
+                _ => {
+                    let name = excerpt(&name, 40);
+                    return Err(mistake(&format!("has the option `{name}`; those for MySQL are socket, ssl-mode and ssl-ca")));
+                }
+            }
+        }
+        let tls = match (tls, &socket, &authority) {
+            (None | Some(Tls::Disabled | Tls::Preferred), Some(_), None) => Tls::Disabled,
+            (_, Some(_), _) => return Err(mistake("asks for TLS on a `socket`, which has none")),
+            (Some(Tls::Disabled | Tls::Preferred), _, Some(_)) => {
+                return Err(mistake("has an `ssl-ca`, which its `ssl-mode` would not use"));
+            }
+            (tls, _, Some(_)) => tls.unwrap_or(Tls::VerifyCa).max(Tls::VerifyCa),
+            (Some(Tls::VerifyCa), _, None) => return Err(mistake("needs an `ssl-ca` for `ssl-mode=verify_ca`")),
+            (tls, _, None) => tls.unwrap_or(Tls::Preferred),
+        };
+        let authority = authority.map(|file| {
+            std::fs::read(&file).map_err(|error| mistake(&format!("has an `ssl-ca` that cannot be read: {}: {error}", file.display())))
+        });
+        url.set_query(None);
+        let given = Opts::from_url(url.as_str()).map_err(|_| malformed())?;
+        if given.db_name().is_none_or(str::is_empty) {
+            return Err(mistake("names no database; end it with /DATABASE"));
+        }
+        // There is no handler for local files, so a server that asks for one gets none.
+        let options = OptsBuilder::from_opts(given.clone())
+            .ip_or_hostname(given.ip_or_hostname().trim_matches(['[', ']']))
+            .socket(socket)
+            .prefer_socket(false)
+            .ssl_opts(tls.options(authority.transpose()?))
+            .client_found_rows(true)
+            .stmt_cache_size(0)
+            .max_allowed_packet(Some(MAX_ROW_BYTES));
+        Ok(Self { options: options.into(), tls })
+    }
+
+    pub fn without_database(&self) -> Self {
+        Self { options: self.builder().db_name(None::<String>).into(), tls: self.tls }
+    }
+
+    pub async fn connect(&self) -> Result<Conn> {
+        let cannot = |cause: &str| unavailable(format!("Cannot connect to MySQL at {self}: {cause}."));
+        match tokio::time::timeout(CONNECT_TIMEOUT, self.log_in()).await {
+            Ok(Ok(connection)) => Ok(connection),
+            Ok(Err(Error::Server(report))) => Err(Failure { sqlstate: Some(report.state), ..cannot(&report.message) }),
+            Ok(Err(error)) => Err(cannot(&errors::cause(&error))),
+            Err(_) => Err(cannot(&format!("no answer within {CONNECT_TIMEOUT:?}"))),
+        }
+    }
+
+    async fn log_in(&self) -> mysql_async::Result<Conn> {
+        let tls = match (Conn::new(self.options.clone()).await, self.tls) {
+            (Err(Error::Driver(DriverError::NoClientSslFlagFromServer)), Tls::Preferred) => None,
+            // The library's switch for any name misses rustls's error, so ask for a name that the certificate has.
+            (Err(error), Tls::VerifyCa) if let Some(name) = certified_name(&error.to_string()) => {
+                self.options.ssl_opts().cloned().map(|tls| tls.with_danger_tls_hostname_override(Some(name)))
+            }
+            (outcome, _) => return outcome,
+        };
+        Conn::new(self.builder().ssl_opts(tls)).await
+    }
+
+    fn builder(&self) -> OptsBuilder {
+        OptsBuilder::from_opts(self.options.clone())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.options.socket() {
+            Some(socket) => f.write_str(socket),
+            None => write!(f, "{}:{}", self.options.ip_or_hostname(), self.options.tcp_port()),
+        }
+    }
+}
+
+/// Reads `… is only valid for DnsName("*.db.test") or IpAddress(10.0.0.1)`.
+fn certified_name(error: &str) -> Option<String> {
+    let (_, names) = error.split_once("is only valid for ")?;
+    Some(names.split(['(', ')']).nth(1)?.trim_matches('"').replace('*', "any"))
+}
+
+fn mistake(problem: &str) -> UrlError {
+    UrlError(format!("the database URL {problem}"))
+}
+
+fn malformed() -> UrlError {
+    mistake(
+        "is not of the form mysql://USER:PASSWORD@HOST:PORT/DATABASE. In a password, write @ as %40, / as %2F, \
+         ? as %3F, # as %23 and % as %25",
+    )
+}
