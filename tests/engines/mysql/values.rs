@@ -41,6 +41,16 @@ fn every_type_comes_back_exact() {
 }
 
 #[test]
+fn bits_that_read_two_ways_are_not_guessed_at() {
+    // 53 is the byte of the digit 5.
+    let database = MySql::with(&["create table masks (id int primary key, b bit(8)); insert into masks values (1, 5), (2, 53)"]);
+    let mut agent = agent(&database, "");
+    assert_eq!(agent.sql("select b from masks order by b").rows(), json!([[5], [53]]));
+    assert_eq!(agent.call("search_masks", json!({})).rows(), json!([[1, 5], [2, 53]]));
+    assert_contains(agent.sql("select coalesce(b, b) from masks").fails("invalid-sql"), "as unsigned");
+}
+
+#[test]
 fn filters_find_exactly_their_rows() {
     let database = MySql::with(&[KINDS]);
     let mut agent = agent(&database, "");

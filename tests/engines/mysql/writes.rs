@@ -8,7 +8,7 @@ const TABLES: &str = "
         doc json, bytes blob, stamp timestamp null, secret int default 7, gone datetime
     ) auto_increment = 9007199254740993;
     create table numbered (id int primary key, n int);
-    create table defaulted (id binary(16) default (unhex(md5(uuid()))) primary key, n int);
+    create table defaulted (id binary(16) default (unhex(replace(uuid(), '-', ''))) primary key, n int);
     create table renamed (code varchar(9) primary key, n int);
     insert into renamed values ('taken', 1);
     create trigger renaming before insert on renamed for each row set new.code = concat(new.code, '2');

@@ -1,5 +1,6 @@
 //! The driver for MySQL and MariaDB.
 
+mod bits;
 mod call;
 mod errors;
 mod insert;

@@ -19,6 +19,7 @@ const MAX_LOOKUP_BYTES: usize = 1 << 20;
 impl Session {
     pub async fn read(&mut self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
         let fetched = self.fetch(approved.sql(), params(approved), allowance).await.map_err(Fault::of_read)?;
+        fetched.value.ensure_bits_are_clear(&Vec::from_iter(approved.tables()))?;
         match self.warning(|code| CUT.contains(&code)).await {
             Ok(None) => Ok(Fetched { value: rows(fetched.value, approved), bytes: fetched.bytes }),
             Ok(Some(fault)) | Err(fault) => Err(fault.of_read()),

@@ -15,7 +15,7 @@ use crate::{Allowance, Fetched};
 const PINNED: &str = "set names utf8mb4;
     set session sql_mode = 'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION',
     time_zone = '+00:00', autocommit = 0, completion_type = 'NO_CHAIN', sql_auto_is_null = 0, sql_notes = 1,
-    max_error_count = 64, group_concat_max_len = 33554432, max_sort_length = 8192,
+    group_concat_max_len = 33554432, max_sort_length = 8192,
     sort_buffer_size = cast(greatest(@@sort_buffer_size, 2097152) as unsigned)";
 /// The host's own timer comes first. The server's is for when the host is gone.
 const GRACE: Duration = Duration::from_millis(250);

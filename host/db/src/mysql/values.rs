@@ -8,6 +8,7 @@ use rowgate_policy::catalog::{Relation, ValueType};
 use rowgate_policy::{Cell, Column, RowSet};
 use serde::de::IgnoredAny;
 
+use super::bits;
 use super::session::Set;
 
 /// Past this, a JSON reader that uses doubles would round an integer.
@@ -39,7 +40,7 @@ impl Set {
             name: column.name_str().into_owned(),
             type_name: (*type_name).to_owned(),
         };
-        let cells = |row: Vec<Value>| row.into_iter().zip(&types).map(|(value, name)| cell(value, name)).collect();
+        let cells = |row: Vec<Value>| { row.into_iter().zip(&self.columns).zip(&types).map(|((value, column), name)| cell(value, column, name)).collect() };
         RowSet {
             columns: self.columns.iter().zip(&types).map(column).collect(),
             rows: self.rows.into_iter().map(cells).collect(),
@@ -87,7 +88,7 @@ fn is_stored_json(column: &mysql_async::Column, sources: &[&Relation]) -> bool {
     sources.iter().find(|source| source.name == table).map_or_else(|| sources.iter().any(is_json), is_json)
 }
 
-fn cell(value: Value, type_name: &str) -> Cell {
+fn cell(value: Value, column: &mysql_async::Column, type_name: &str) -> Cell {
     match value {
         Value::NULL => Cell::Null,
         Value::Int(value) => integer(value.into()),
@@ -103,7 +104,7 @@ fn cell(value: Value, type_name: &str) -> Cell {
             Cell::Text(if negative { format!("-{clock}") } else { clock })
         }
         Value::Bytes(bytes) => match type_name {
-            "bit" => integer(bytes.iter().fold(0, |bits, byte| bits << 8 | i128::from(*byte))),
+            "bit" => integer(bits::number(&bytes, column)),
             "binary" | "geometry" => hexadecimal(&bytes),
             _ => match String::from_utf8(bytes) {
                 Ok(text) if type_name == "json" && serde_json::from_str::<IgnoredAny>(&text).is_ok() => Cell::Json(text),

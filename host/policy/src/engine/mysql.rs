@@ -48,12 +48,16 @@ impl Dialect for MySql {
         }
     }
 
-    fn comparable(&self, column: &Attribute) -> String {
+    /// Bits that pass through an expression come as bytes or as digits, and nothing says which.
+    fn shown(&self, column: &Attribute) -> String {
         let name = self.quote(&column.name);
+        if column.declared_type.starts_with("bit") { format!("cast({name} as unsigned)") } else { name }
+    }
+
+    fn comparable(&self, column: &Attribute) -> String {
+        let name = self.shown(column);
         match column.exact_collation {
             Some(collation) => format!("convert({name} using utf8mb4) collate {collation}"),
-            // In an expression, the bits come as bytes or as digits, and nothing says which.
-            None if column.declared_type.starts_with("bit") => format!("cast({name} as unsigned)"),
             None => name,
         }
     }
