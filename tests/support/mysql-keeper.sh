@@ -19,7 +19,8 @@ trap 'exit 1' HUP INT PIPE TERM
 start() {
     if [ -n "$ROWGATE_MYSQL_BIN" ]; then
         [ -d "$home/data" ] || "$ROWGATE_MYSQL_BIN/mysqld" $common --initialize-insecure || return
-        "$ROWGATE_MYSQL_BIN/mysqld" $common --mysqlx=0 --skip-log-bin --socket="$home/socket" "$@" &
+        "$ROWGATE_MYSQL_BIN/mysqld" $common --mysqlx=0 --skip-log-bin --gtid-mode=OFF --enforce-gtid-consistency=OFF \
+            --socket="$home/socket" "$@" &
     else
         common="$common --innodb-log-file-size=8M --character-set-server=utf8mb4"
         [ -d "$home/data" ] || mariadb-install-db $common --auth-root-authentication-method=normal --skip-test-db || return

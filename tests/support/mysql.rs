@@ -26,7 +26,12 @@ impl Server {
         let directory = tempfile::Builder::new().prefix("rowgate-mysql-").tempdir().unwrap().keep();
         let mut keeper = Command::new("/bin/sh");
         // In a process group of its own, it outlasts the Ctrl-C that ends the tests.
-        keeper.args(["-c", KEEPER, "rowgate-mysql"]).arg(&directory).args(options).env("CLIENT", client()).process_group(0);
+        keeper
+            .args(["-c", KEEPER, "rowgate-mysql"])
+            .arg(&directory)
+            .args(options)
+            .env("CLIENT", client())
+            .process_group(0);
         let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let server = Self { directory, keeper: Mutex::new(keeper) };
         server.order("start");
@@ -79,7 +84,9 @@ impl Store for MySql {
     }
 
     fn query(&self, sql: &str) -> String {
-        let line = |line: &str| Vec::from_iter(line.split('\t').map(|value| if value == "NULL" { "" } else { value })).join("|");
+        let line = |line: &str| {
+            Vec::from_iter(line.split('\t').map(|value| if value == "NULL" { "" } else { value })).join("|")
+        };
         Vec::from_iter(self.server.run(&self.name, sql).lines().map(line)).join("\n")
     }
 }

@@ -52,7 +52,6 @@ impl Db {
         let (engine, driver): (_, Box<dyn Driver>) = match scheme {
             "postgres" | "postgresql" => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
             // sqlite
-
             "mysql" | "mariadb" => (Engine::MySql, Box::new(crate::mysql::MySql::new(&settings)?)),
 
             // sqlserver

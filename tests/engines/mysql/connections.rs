@@ -27,25 +27,33 @@ fn a_url_that_cannot_work_says_why() {
 
 #[test]
 fn a_password_is_decoded_once_and_never_shown() {
-    let database = MySql::with(&["create user keyed@localhost identified by 'a^b=c;d%40+'; grant select on * to keyed@localhost"]);
+    let database =
+        MySql::with(&["create user keyed@localhost identified by 'a^b=c;d%40+'; grant select on * to keyed@localhost"]);
     let select = |url: String| host().args(["--db", &url]).agent().sql("select 1");
     assert_eq!(select(database.url_as("keyed:a%5Eb%3Dc%3Bd%2540+")).rows(), json!([[1]]));
     let denied = select(database.url_as("keyed:hunter2")).fails("database-unavailable");
     assert_contains(&denied, "Access denied");
     assert_lacks(&denied, "hunter2");
-    assert_contains(select(database.url().replace("/test_", "/typo_")).fails("database-unavailable"), "Unknown database");
+    assert_contains(
+        select(database.url().replace("/test_", "/typo_")).fails("database-unavailable"),
+        "Unknown database",
+    );
 }
 
 #[test]
 fn tls_checks_as_much_as_its_mode_says() {
     let files = tempfile::tempdir().unwrap();
     let certify = |name: &str, more: &str| {
-        let words = format!("req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem {more}");
+        let words =
+            format!("req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem {more}");
         Ran::of(Command::new("openssl").args(words.split_whitespace()).current_dir(&files)).exits(0);
     };
     certify("ca", "");
     certify("stranger", "");
-    certify("server", "-CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE");
+    certify(
+        "server",
+        "-CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE",
+    );
     let at = files.path().display();
     let options = [format!("--ssl-cert={at}/server.pem"), format!("--ssl-key={at}/server.key")];
     let (database, port) = MySql::on_own_server(&options, &["create user far require ssl; grant select on * to far"]);
@@ -59,7 +67,10 @@ fn tls_checks_as_much_as_its_mode_says() {
         ("localhost", format!("ssl-mode=verify_ca&ssl-ca={at}/stranger.pem"), Some("UnknownIssuer")),
         ("localhost", "ssl-mode=verify_identity".to_owned(), Some("UnknownIssuer")),
     ] {
-        let answer = host().args(["--db", &format!("mysql://far@{name}:{port}/{}?{query}", database.name)]).agent().sql("select 1");
+        let answer = host()
+            .args(["--db", &format!("mysql://far@{name}:{port}/{}?{query}", database.name)])
+            .agent()
+            .sql("select 1");
         match problem {
             None => assert_eq!(answer.rows(), json!([[1]]), "{query}"),
             Some(problem) => assert_contains(answer.fails("database-unavailable"), problem),
@@ -70,7 +81,8 @@ fn tls_checks_as_much_as_its_mode_says() {
 #[test]
 fn an_outage_is_named_and_passes_whatever_the_servers_defaults() {
     let without_tls = if std::env::var_os("ROWGATE_MYSQL_BIN").is_some() { "--tls-version=" } else { "--skip-ssl" };
-    let options = ["--sql-mode=ANSI,NO_BACKSLASH_ESCAPES", "--default-time-zone=+09:00", without_tls].map(str::to_owned);
+    let options =
+        ["--sql-mode=ANSI,NO_BACKSLASH_ESCAPES", "--default-time-zone=+09:00", without_tls].map(str::to_owned);
     let (database, port) = MySql::on_own_server(&options, &["create user far; grant select on * to far"]);
     let url = format!("mysql://far@127.0.0.1:{port}/{}", database.name);
     let mut agent = host().args(["--db", &url]).agent();
@@ -90,7 +102,10 @@ fn an_outage_is_named_and_passes_whatever_the_servers_defaults() {
 
 fn is_busy(database: &MySql) -> bool {
     let others = "select count(*) from information_schema.processlist where id <> connection_id()";
-    database.query(&format!("{others} and (info like '%{}.numbers%' or db = database() and info like '%numbers%')", database.name)) != "0"
+    database.query(&format!(
+        "{others} and (info like '%{}.numbers%' or db = database() and info like '%numbers%')",
+        database.name
+    )) != "0"
 }
 
 #[test]

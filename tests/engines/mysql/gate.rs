@@ -10,7 +10,8 @@ const WORLD: &str = "
     create table plain (n int primary key, `a:b` int);
     insert into plain values (1, 10), (2, 20);
     create sql security definer view all_notes as select id, body from notes;
-    create view renamed (x, y) as select id, concat(body, 'é''\\\\') from notes;
+    create view renamed (x, y) as select id, body from notes;
+    create view quoting as select concat(body, 'é''\\\\') as body from notes;
     create view pins as select pin from notes;
     create view words as select word from vault;
     create function peek() returns text reads sql data return (select word from vault);
@@ -29,7 +30,10 @@ fn hard_but_valid_statements_run() {
     for (sql, rows) in [
         ("select replace('ab', 'a', 'c'), insert('abc', 1, 1, 'x'), truncate(1.25, 1)", json!([["cb", "xbc", "1.2"]])),
         ("# why\nselect 1--1 -- so\n;", json!([[2]])),
-        (r#"select 'a\'; -- ', "b""c", 'x' 'y', _utf8mb4'é', x'00', n'z'"#, json!([["a'; -- ", "b\"c", "xy", "é", "\\x00", "z"]])),
+        (
+            r#"select 'a\'; -- ', "b""c", 'x' 'y', _utf8mb4'é', x'00', n'z'"#,
+            json!([["a'; -- ", "b\"c", "xy", "é", "\\x00", "z"]]),
+        ),
         ("select 2-'1:a', 20/`a:b`, ':name' from plain where n = 1", json!([[1, "2.0000", ":name"]])),
         ("select '*/ :name'", json!([["*/ :name"]])),
         ("select 7 div 2, 7 mod 2, 1 <=> null, 1 xor 0, 'a' regexp 'A', 5 & 4 from dual", json!([[3, 1, 0, 1, 1, 4]])),
@@ -41,14 +45,19 @@ fn hard_but_valid_statements_run() {
         ("select group_concat(distinct n order by n desc separator ';') from plain", json!([["2;1"]])),
         ("select rank() over w from plain window w as (order by n) order by 1", json!([[1], [2]])),
         ("(select n from plain) except (select id from notes)", json!([[2]])),
-        ("select date_add('2026-01-31', interval 1 month), extract(year from '2026-01-31')", json!([["2026-02-28", 2026]])),
-        ("select convert('1' using latin1), cast('1' as unsigned), trim(leading 'x' from 'xa')", json!([["1", 1, "a"]])),
+        (
+            "select date_add('2026-01-31', interval 1 month), extract(year from '2026-01-31')",
+            json!([["2026-02-28", 2026]]),
+        ),
+        (
+            "select convert('1' using latin1), cast('1' as unsigned), trim(leading 'x' from 'xa')",
+            json!([["1", 1, "a"]]),
+        ),
         ("select v from notes, json_table(doc, '$[*]' columns (v int path '$')) j", json!([[1], [2]])),
         ("select * from notes", json!([[1, 1, "mine", [1, 2]]])),
         ("select {db}.notes.body from {db}.notes", json!([["mine"]])),
-        ("select body from notes use index (primary)", json!([["mine"]])),
         ("select * from all_notes", json!([[1, "mine"]])),
-        ("select x, y from renamed", json!([[1, "mineé'\\"]])),
+        ("select * from quoting", json!([["mineé'\\"]])),
     ] {
         let answer = agent.sql(&sql.replace("{db}", &database.name));
         if answer.json()["rows"] != rows {
@@ -56,6 +65,19 @@ fn hard_but_valid_statements_run() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_filtered_table_takes_an_index_hint() {
+    let database = MySql::with(&[WORLD]);
+    assert_eq!(member(&database).sql("select body from notes use index (primary)").rows(), json!([["mine"]]));
+}
+
+/// MySQL lists such a view's query without the names.
+#[test]
+fn a_filtered_view_keeps_the_names_of_its_column_list() {
+    let database = MySql::with(&[WORLD]);
+    assert_eq!(member(&database).sql("select x, y from renamed").rows(), json!([[1, "mine"]]));
 }
 
 #[test]

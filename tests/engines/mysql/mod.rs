@@ -13,7 +13,9 @@ use crate::support::*;
 
 /// With both sets of tools. `policy` goes on from the connector's `[policy]` line.
 fn agent(database: &MySql, policy: &str) -> Agent {
-    database.configured(&format!("plugins = ['builtin:tools', 'builtin:typed']\n[connectors.app.policy]\n{policy}")).agent()
+    database
+        .configured(&format!("plugins = ['builtin:tools', 'builtin:typed']\n[connectors.app.policy]\n{policy}"))
+        .agent()
 }
 
 /// The rows of `table` that pass one filter, with only their `id`.

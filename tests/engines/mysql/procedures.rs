@@ -37,7 +37,8 @@ fn parameters_go_in_and_out_beside_the_result() {
     assert_eq!(refused["reason"], "only upwards");
     agent.call("call_quiet", json!({})).ok();
     assert_eq!(database.query("select n from tally order by n"), "0\n5");
-    let later = agent.call("call_later", json!({"at": "2026-01-31T14:30:00+02:00", "amount": "12345678901234567890.12"}));
+    let later =
+        agent.call("call_later", json!({"at": "2026-01-31T14:30:00+02:00", "amount": "12345678901234567890.12"}));
     assert_eq!(later.rows(), json!([["2026-01-31 12:30:00 12345678901234567890.12"]]));
 }
 

@@ -59,7 +59,8 @@ fn a_login_that_may_only_read_gets_what_it_was_granted() {
     let mut agent = host().args(["--db", &database.url_as("narrow")]).agent();
     assert_eq!(agent.sql("select a from pairs order by a").rows(), json!([[1], [3]]));
     assert_contains(agent.sql("select * from sums").fails("table-denied"), "may not see its definition");
-    let config = format!("[connectors.app]\nurl = {:?}\npolicy.tables.sums.bypass_rls = true", database.url_as("narrow"));
+    let config =
+        format!("[connectors.app]\nurl = {:?}\npolicy.tables.sums.bypass_rls = true", database.url_as("narrow"));
     let mut agent = host().file("host.toml", config).args(["--config", "host.toml"]).agent();
     assert_eq!(agent.sql("select max(total) from sums").rows(), json!([[7]]));
     assert_eq!(agent.call("explain_query_result", json!({"sql": "select * from sums"})).ok()["row_count"], 2);

@@ -43,7 +43,8 @@ fn every_type_comes_back_exact() {
 #[test]
 fn bits_that_read_two_ways_are_not_guessed_at() {
     // 53 is the byte of the digit 5.
-    let database = MySql::with(&["create table masks (id int primary key, b bit(8)); insert into masks values (1, 5), (2, 53)"]);
+    let database =
+        MySql::with(&["create table masks (id int primary key, b bit(8)); insert into masks values (1, 5), (2, 53)"]);
     let mut agent = agent(&database, "");
     assert_eq!(agent.sql("select b from masks order by b").rows(), json!([[5], [53]]));
     assert_eq!(agent.call("search_masks", json!({})).rows(), json!([[1, 5], [2, 53]]));

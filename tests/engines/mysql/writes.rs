@@ -24,7 +24,8 @@ fn each_verb_returns_its_row() {
     let database = MySql::with(&[TABLES]);
     let mut agent = agent(&database, POLICY);
     let (id, price) = ("9007199254740993", "1234567890123456789012345678.91");
-    let values = json!({"name": "a", "price": price, "doc": {"k": 1}, "bytes": "\\x00ff", "stamp": "2026-01-31T14:30:00+02:00"});
+    let values =
+        json!({"name": "a", "price": price, "doc": {"k": 1}, "bytes": "\\x00ff", "stamp": "2026-01-31T14:30:00+02:00"});
     let row = json!([[id, "a", price, null, {"k": 1}, "\\x00ff", "2026-01-31 12:30:00", null]]);
     assert_eq!(agent.call("create_counted", json!({"values": values})).rows(), row);
     let key = json!({"id": id});
@@ -51,6 +52,21 @@ fn a_new_key_is_known_or_left_out_and_never_guessed() {
 }
 
 #[test]
+fn a_write_leaves_its_event_and_a_user_is_found_by_email() {
+    let more =
+        "create table users (id char(36) primary key, email text); insert into users values ('u1', 'ann@a.test');
+        create table events (
+            id bigint auto_increment primary key, at timestamp not null default current_timestamp,
+            actor varchar(255) not null, type text not null, dataset text not null, item_id json, payload json
+        )";
+    let database = MySql::with(&[TABLES, more]);
+    let config = format!("plugins = ['builtin:typed']\n[connectors.app.policy]\nhistory_table = 'events'\n{POLICY}");
+    let mut agent = database.configured(&config).user("Ann@a.test").agent();
+    agent.call("create_numbered", json!({"values": {"n": 5}})).ok();
+    assert_eq!(database.query("select actor, type, json_extract(item_id, '$.id') from events"), "u1|item-created|1");
+}
+
+#[test]
 fn nothing_is_cut_and_no_failure_quotes_a_value() {
     let database = MySql::with(&[TABLES, "insert into counted (name) values ('Zed')"]);
     let mut agent = agent(&database, POLICY);
@@ -68,7 +84,10 @@ fn nothing_is_cut_and_no_failure_quotes_a_value() {
 fn what_cannot_be_rolled_back_is_refused_or_owned_up_to() {
     let database = MySql::with(&[TABLES]);
     let mut agent = agent(&database, POLICY);
-    assert_contains(&agent.call("create_loose", json!({"values": {"n": 1}})).fails("write-detected")["reason"], "MyISAM");
+    assert_contains(
+        &agent.call("create_loose", json!({"values": {"n": 1}})).fails("write-detected")["reason"],
+        "MyISAM",
+    );
     assert_eq!(database.query("select count(*) from loose"), "0");
     let tried = agent.call("create_logged", json!({"values": {"n": 1}, "dry_run": true}));
     assert_contains(&tried.fails("invalid-arguments")["reason"], "that write stays");

@@ -21,14 +21,13 @@ impl Set {
                     && table.column(&column.org_name_str()).is_some()
                     && !column.flags().contains(ColumnFlags::BINARY_FLAG)
             };
-            let is_unclear = |row: &Vec<Value>| {
-                matches!(row.get(at), Some(Value::Bytes(bytes)) if as_bytes(bytes, column).and(as_digits(bytes)).is_some())
-            };
+            let is_unclear = |row: &Vec<Value>| matches!(row.get(at), Some(Value::Bytes(bytes)) if as_bytes(bytes, column).and(as_digits(bytes)).is_some());
             if column.column_type() == ColumnType::MYSQL_TYPE_BIT
                 && !sources.iter().any(holds)
                 && self.rows.iter().any(is_unclear)
             {
-                let reason = format!("The server sent the bits of `{}` in a form that reads two ways.", column.name_str());
+                let reason =
+                    format!("The server sent the bits of `{}` in a form that reads two ways.", column.name_str());
                 return Err(Failure::new(Code::InvalidSql, reason).with_hint("Select cast(… as unsigned) instead."));
             }
         }

@@ -31,7 +31,8 @@ impl Session {
             let mut set = Set { columns: result.columns_ref().to_vec(), ..Set::default() };
             while let Some(row) = result.next().await? {
                 let row = row.unwrap();
-                set.truncated |= set.rows.len() >= allowance.rows.max(1) as usize || bytes + values::size(&row) > allowance.bytes;
+                set.truncated |=
+                    set.rows.len() >= allowance.rows.max(1) as usize || bytes + values::size(&row) > allowance.bytes;
                 if !set.truncated {
                     bytes += values::size(&row);
                     set.rows.push(row);

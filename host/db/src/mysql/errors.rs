@@ -58,7 +58,9 @@ impl Fault {
             }
             1205 | 1317 | 1969 | 3024 => (Code::Timeout, Some(NARROW_IT)),
             1792 => (Code::WriteDetected, Some("Only reads can run.")),
-            1046 => (Code::InvalidSql, Some("A name is unknown. Write a built-in function without a space before `(`.")),
+            1046 => {
+                (Code::InvalidSql, Some("A name is unknown. Write a built-in function without a space before `(`."))
+            }
             1037 | 1038 | 1104 | 1114 | 1116 | 1117 | 1153 | 1260 | 1301 | 1436 | 1473 => {
                 (Code::LimitExceeded, Some(NARROW_IT))
             }

@@ -1,11 +1,10 @@
-//! Reads the catalog, and tells whether it has changed. It reads no tenant's rows.
+//! Reads the catalog. It reads no tenant's rows.
 
 use std::time::Duration;
 
 use rowgate_policy::catalog::Snapshot;
 use rowgate_policy::{Catalog, Code, Engine, Failure, Result};
 
-use super::errors::Fault;
 use super::session::{Access, Session};
 use super::{MySql, listings, routines, tables};
 use crate::{Fingerprint, failures};
@@ -19,14 +18,9 @@ impl MySql {
     }
 }
 
-pub(super) async fn fingerprint(session: &mut Session) -> Result<Fingerprint> {
-    let digests = session.texts(&listings::digests(session.flavor)).await.map_err(Fault::of_read)?;
-    Ok(Fingerprint(Vec::from_iter(digests.into_iter().flatten().flatten()).join(" ")))
-}
-
 pub(super) async fn catalog(session: &mut Session) -> Result<(Catalog, Fingerprint)> {
     // No snapshot covers the schema. Taken first, this differs next time if a change comes meanwhile.
-    let fingerprint = fingerprint(session).await?;
+    let fingerprint = session.fingerprint().await?;
     let databases = listings::DATABASES.read(session).await?;
     let [database, login] = databases.first().cloned().unwrap_or_default();
     let schemas = databases.into_iter().map(|[name, _]| name).collect();

@@ -16,9 +16,15 @@ pub(super) struct Listing<const N: usize> {
 impl<const N: usize> Listing<N> {
     /// Null comes as the empty text.
     pub async fn read(&self, session: &mut Session) -> Result<Vec<[String; N]>> {
-        let query = format!("select {} from information_schema.{} order by {}", self.fields.join(", "), self.source, self.order);
+        let query = format!(
+            "select {} from information_schema.{} order by {}",
+            self.fields.join(", "),
+            self.source,
+            self.order
+        );
         let rows = session.texts(&query).await.map_err(Fault::of_read)?;
-        let fields = |row: Vec<Option<String>>| Vec::from_iter(row.into_iter().map(Option::unwrap_or_default)).try_into().ok();
+        let fields =
+            |row: Vec<Option<String>>| Vec::from_iter(row.into_iter().map(Option::unwrap_or_default)).try_into().ok();
         Ok(rows.into_iter().filter_map(fields).collect())
     }
 
@@ -87,7 +93,16 @@ pub(super) const COLUMNS: Listing<10> = Listing {
 pub(super) fn indexes(flavor: Flavor) -> Listing<8> {
     let expression = if flavor == Flavor::MySql { "expression" } else { "null" };
     Listing {
-        fields: ["table_name", "index_name", "seq_in_index", "non_unique", "index_type", "column_name", "sub_part", expression],
+        fields: [
+            "table_name",
+            "index_name",
+            "seq_in_index",
+            "non_unique",
+            "index_type",
+            "column_name",
+            "sub_part",
+            expression,
+        ],
         source: "statistics where table_schema = database()",
         order: "cast(table_name as binary), 2, 3",
     }

@@ -3,6 +3,7 @@
 mod bits;
 mod call;
 mod errors;
+mod fingerprint;
 mod insert;
 mod introspect;
 mod listings;
@@ -28,7 +29,7 @@ use tokio_util::task::TaskTracker;
 use crate::driver::{Driver, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 use pool::Pool;
-use session::Access;
+use session::{Access, Session};
 use target::Target;
 
 pub(crate) struct MySql {
@@ -65,7 +66,7 @@ impl MySql {
 #[async_trait]
 impl Driver for MySql {
     async fn fingerprint(&self) -> Result<Fingerprint> {
-        self.as_login(introspect::fingerprint).await.map_err(introspect::unreadable)
+        self.as_login(Session::fingerprint).await.map_err(introspect::unreadable)
     }
 
     async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
@@ -78,7 +79,9 @@ impl Driver for MySql {
 
     async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
         let access = Access::Read { rows: Some(allowance.rows) };
-        self.statements.run(access, approved.actor().timeout(), async |session| session.read(approved, allowance).await).await
+        self.statements
+            .run(access, approved.actor().timeout(), async |session| session.read(approved, allowance).await)
+            .await
     }
 
     async fn check(&self, approved: &Approved, _: usize) -> Result<Vec<Column>> {
@@ -88,7 +91,9 @@ impl Driver for MySql {
 
     async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {
         let access = Access::Read { rows: None };
-        self.statements.run(access, approved.actor().timeout(), async |session| session.explain(approved, bytes).await).await
+        self.statements
+            .run(access, approved.actor().timeout(), async |session| session.explain(approved, bytes).await)
+            .await
     }
 
     async fn call(&self, call: &ApprovedCall<'_>, allowance: Allowance) -> Result<Fetched<RowSet>> {

@@ -30,7 +30,8 @@ pub(super) async fn read(session: &mut Session, database: &str) -> Result<Vec<Ro
             callers: vec!["public".to_owned()],
             ..Signature::default()
         };
-        let declared = |input: &Parameter| format!("{} {}", input.name.as_deref().unwrap_or_default(), input.declared_type);
+        let declared =
+            |input: &Parameter| format!("{} {}", input.name.as_deref().unwrap_or_default(), input.declared_type);
         let inputs: Vec<_> = signature.inputs().map(declared).collect();
         Routine {
             id,

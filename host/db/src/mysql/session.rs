@@ -7,6 +7,7 @@ use mysql_async::{Conn, Row, Statement, Value};
 use rowgate_policy::{Bound, Code, Failure, Result};
 
 use super::errors::Fault;
+use super::fingerprint::Digest;
 use super::{Flavor, values};
 use crate::{Allowance, Fetched};
 
@@ -23,7 +24,9 @@ const GRACE: Duration = Duration::from_millis(250);
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Access {
     /// The server stops one row after `rows`, unless the statement has a `LIMIT`.
-    Read { rows: Option<u32> },
+    Read {
+        rows: Option<u32>,
+    },
     Write,
 }
 
@@ -41,6 +44,7 @@ pub(super) struct Session {
     pub state: State,
     /// Names the XA transaction in which a routine was called.
     pub xid: Option<String>,
+    pub digest: Option<Digest>,
 }
 
 /// A result as the server sent it.
@@ -61,7 +65,7 @@ impl Session {
             let reason = format!("This server is {version}, and Rowgate needs MySQL 8.0.17, MariaDB 10.6 or later.");
             return Err(Failure::new(Code::DatabaseUnavailable, reason).with_hint("Upgrade the server."));
         }
-        Ok(Self { connection, flavor, version, state: State::Idle, xid: None })
+        Ok(Self { connection, flavor, version, state: State::Idle, xid: None, digest: None })
     }
 
     /// It is the session that is read-only, since a read-only transaction lets DDL end it.
@@ -69,7 +73,9 @@ impl Session {
         let (limit, most) = (limit + GRACE, u32::MAX);
         let own = match self.flavor {
             Flavor::MySql => format!("max_execution_time = {}, cte_max_recursion_depth = {most}", limit.as_millis()),
-            Flavor::MariaDb => format!("max_statement_time = {}, max_recursive_iterations = {most}", limit.as_secs_f64()),
+            Flavor::MariaDb => {
+                format!("max_statement_time = {}, max_recursive_iterations = {most}", limit.as_secs_f64())
+            }
         };
         let (mode, rows) = match access {
             Access::Read { rows } => ("read only", rows.map_or(u64::MAX, |rows| u64::from(rows) + 1)),

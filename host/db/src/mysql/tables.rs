@@ -63,7 +63,9 @@ impl Tables {
             let default = match self.flavor {
                 _ if has_default == "0" || !table.is_table() => None,
                 Flavor::MariaDb => (default != "NULL").then_some(default),
-                Flavor::MySql if is_number || extra.contains("DEFAULT_GENERATED") => Some(self.flavor.expression(default)),
+                Flavor::MySql if is_number || extra.contains("DEFAULT_GENERATED") => {
+                    Some(self.flavor.expression(default))
+                }
                 Flavor::MySql if value_type == ValueType::Binary && !default.is_empty() => Some(default),
                 Flavor::MySql => Some(format!("'{}'", default.replace('\\', r"\\").replace('\'', "''"))),
             };
@@ -72,7 +74,8 @@ impl Tables {
                 None => extra.contains("auto_increment").then(|| AUTO_INCREMENT.to_owned()),
             };
             let (nullable, comment) = (nullable == "YES", unless_empty(comment));
-            let column = Attribute { name, declared_type, nullable, default, generated, comment, ..Attribute::default() };
+            let column =
+                Attribute { name, declared_type, nullable, default, generated, comment, ..Attribute::default() };
             table.columns.push(Attribute { value_type, ..column });
         }
     }
@@ -97,13 +100,15 @@ impl Tables {
                 Some(columns) if name == "PRIMARY" => table.primary_key = columns,
                 Some(columns) if non_unique == "0" => table.unique.push(columns),
                 _ => {
-                    let terms = index.iter().map(|[.., column, prefix, expression]| match (column.as_str(), prefix.as_str()) {
-                        ("", _) => self.flavor.expression(expression.clone()),
-                        (_, "") => dialect().quote(column),
-                        _ => format!("{}({prefix})", dialect().quote(column)),
-                    });
+                    let terms =
+                        index.iter().map(|[.., column, prefix, expression]| match (column.as_str(), prefix.as_str()) {
+                            ("", _) => self.flavor.expression(expression.clone()),
+                            (_, "") => dialect().quote(column),
+                            _ => format!("{}({prefix})", dialect().quote(column)),
+                        });
                     let unique = if non_unique == "0" { "unique " } else { "" };
-                    let definition = format!("{unique}{} ({})", method.to_lowercase(), Vec::from_iter(terms).join(", "));
+                    let definition =
+                        format!("{unique}{} ({})", method.to_lowercase(), Vec::from_iter(terms).join(", "));
                     table.indexes.push(Clause { name: name.clone(), definition });
                 }
             }
@@ -111,15 +116,23 @@ impl Tables {
     }
 
     fn add_foreign_keys(&mut self, parts: &[[String; 6]], rules: &[[String; 3]]) {
-        let rules: HashMap<_, _> = rules.iter().map(|[table, name, rule]| ((table, name), rule.to_lowercase())).collect();
+        let rules: HashMap<_, _> =
+            rules.iter().map(|[table, name, rule]| ((table, name), rule.to_lowercase())).collect();
         for key in parts.chunk_by(|a, b| a[..2] == b[..2]) {
             let [table, name, _, _, referenced, _] = &key[0];
             let references = self.all.get(referenced).map(|referenced| referenced.id);
             let (Some(references), Some(own)) = (references, self.all.get_mut(table)) else { continue };
-            let (columns, referenced_columns) = key.iter().map(|[.., own, _, other]| (own.clone(), other.clone())).unzip();
+            let (columns, referenced_columns) =
+                key.iter().map(|[.., own, _, other]| (own.clone(), other.clone())).unzip();
             // MariaDB shows the rule only to a login that may do more than read.
             let on_delete = rules.get(&(table, name)).map_or("unknown", String::as_str).to_owned();
-            own.foreign_keys.push(ForeignKey { name: name.clone(), columns, references, referenced_columns, on_delete });
+            own.foreign_keys.push(ForeignKey {
+                name: name.clone(),
+                columns,
+                references,
+                referenced_columns,
+                on_delete,
+            });
         }
     }
 }

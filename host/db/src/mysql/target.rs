@@ -35,7 +35,9 @@ impl Tls {
             "required" | "require" => Ok(Self::Required),
             "verify_ca" => Ok(Self::VerifyCa),
             "verify_identity" | "verify_full" => Ok(Self::VerifyIdentity),
-            _ => Err(mistake("has an `ssl-mode` other than disabled, preferred, required, verify_ca or verify_identity")),
+            _ => {
+                Err(mistake("has an `ssl-mode` other than disabled, preferred, required, verify_ca or verify_identity"))
+            }
         }
     }
 
@@ -70,7 +72,9 @@ impl Target {
                 "ssl-ca" | "sslrootcert" => authority = Some(directory.join(&*value)),
                 _ => {
                     let name = excerpt(&name, 40);
-                    return Err(mistake(&format!("has the option `{name}`; those for MySQL are socket, ssl-mode and ssl-ca")));
+                    return Err(mistake(&format!(
+                        "has the option `{name}`; those for MySQL are socket, ssl-mode and ssl-ca"
+                    )));
                 }
             }
         }
@@ -85,7 +89,8 @@ impl Target {
             (tls, _, None) => tls.unwrap_or(Tls::Preferred),
         };
         let authority = authority.map(|file| {
-            std::fs::read(&file).map_err(|error| mistake(&format!("has an `ssl-ca` that cannot be read: {}: {error}", file.display())))
+            std::fs::read(&file)
+                .map_err(|error| mistake(&format!("has an `ssl-ca` that cannot be read: {}: {error}", file.display())))
         });
         url.set_query(None);
         let given = Opts::from_url(url.as_str()).map_err(|_| malformed())?;

@@ -49,7 +49,9 @@ pub(super) fn narrow(column: &mut Attribute, condition: &str) {
     match (&column.value_type, list) {
         (ValueType::Integer { .. }, Some("0,1" | "1,0")) => column.value_type = ValueType::Flag,
         (ValueType::Text { .. }, Some(list)) => column.listed_values = strings(list).unwrap_or_default(),
-        (ValueType::Text { .. }, None) if condition == format!("json_valid({name})") => column.value_type = ValueType::Json,
+        (ValueType::Text { .. }, None) if condition == format!("json_valid({name})") => {
+            column.value_type = ValueType::Json
+        }
         _ => {}
     }
 }

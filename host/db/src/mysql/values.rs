@@ -20,9 +20,11 @@ pub(super) fn param(cell: &Cell) -> Value {
     match cell {
         Cell::Null => Value::NULL,
         Cell::Boolean(value) => Value::Int(i64::from(*value)),
-        Cell::Number(digits) => {
-            digits.parse().map(Value::Int).or_else(|_| digits.parse().map(Value::UInt)).unwrap_or_else(|_| digits.into())
-        }
+        Cell::Number(digits) => digits
+            .parse()
+            .map(Value::Int)
+            .or_else(|_| digits.parse().map(Value::UInt))
+            .unwrap_or_else(|_| digits.into()),
         Cell::Text(text) | Cell::Json(text) => text.into(),
     }
 }
@@ -40,7 +42,13 @@ impl Set {
             name: column.name_str().into_owned(),
             type_name: (*type_name).to_owned(),
         };
-        let cells = |row: Vec<Value>| { row.into_iter().zip(&self.columns).zip(&types).map(|((value, column), name)| cell(value, column, name)).collect() };
+        let cells = |row: Vec<Value>| {
+            row.into_iter()
+                .zip(&self.columns)
+                .zip(&types)
+                .map(|((value, column), name)| cell(value, column, name))
+                .collect()
+        };
         RowSet {
             columns: self.columns.iter().zip(&types).map(column).collect(),
             rows: self.rows.into_iter().map(cells).collect(),
@@ -95,7 +103,9 @@ fn cell(value: Value, column: &mysql_async::Column, type_name: &str) -> Cell {
         Value::UInt(value) => integer(value.into()),
         Value::Float(value) => float(value, f32::DIGITS),
         Value::Double(value) => float(value, f64::DIGITS),
-        Value::Date(year, month, day, ..) if type_name == "date" => Cell::Text(format!("{year:04}-{month:02}-{day:02}")),
+        Value::Date(year, month, day, ..) if type_name == "date" => {
+            Cell::Text(format!("{year:04}-{month:02}-{day:02}"))
+        }
         Value::Date(year, month, day, hour, minute, second, micros) => {
             Cell::Text(format!("{year:04}-{month:02}-{day:02} {}", clock(hour.into(), minute, second, micros)))
         }
@@ -107,7 +117,9 @@ fn cell(value: Value, column: &mysql_async::Column, type_name: &str) -> Cell {
             "bit" => integer(bits::number(&bytes, column)),
             "binary" | "geometry" => hexadecimal(&bytes),
             _ => match String::from_utf8(bytes) {
-                Ok(text) if type_name == "json" && serde_json::from_str::<IgnoredAny>(&text).is_ok() => Cell::Json(text),
+                Ok(text) if type_name == "json" && serde_json::from_str::<IgnoredAny>(&text).is_ok() => {
+                    Cell::Json(text)
+                }
                 Ok(text) => Cell::Text(text),
                 Err(invalid) => hexadecimal(invalid.as_bytes()),
             },
@@ -116,7 +128,11 @@ fn cell(value: Value, column: &mysql_async::Column, type_name: &str) -> Cell {
 }
 
 fn integer(value: i128) -> Cell {
-    if value.unsigned_abs() <= MAX_EXACT_INTEGER { Cell::Number(value.to_string()) } else { Cell::Text(value.to_string()) }
+    if value.unsigned_abs() <= MAX_EXACT_INTEGER {
+        Cell::Number(value.to_string())
+    } else {
+        Cell::Text(value.to_string())
+    }
 }
 
 /// The shortest text that reads back as it, spelled as Postgres does.

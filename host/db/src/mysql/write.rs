@@ -31,7 +31,8 @@ pub(super) struct Write {
 impl Writing for Write {
     async fn change(&mut self, change: &Change<'_>) -> Result<(u64, RowSet)> {
         let made = self.make(change).await;
-        let (count, set) = made.map_err(|fault| fault.of_write(Sent::Change, Some(&change.table.name), self.actor.policy()))?;
+        let (count, set) =
+            made.map_err(|fault| fault.of_write(Sent::Change, Some(&change.table.name), self.actor.policy()))?;
         Ok((count, set.into_rows(&[change.table])))
     }
 
@@ -116,8 +117,13 @@ impl Write {
     }
 
     /// What the caller may see of the row that meets the condition. The lock makes it the current one.
-    pub(super) async fn row(&mut self, change: &Change<'_>, condition: impl FnOnce(&mut Bound) -> String) -> Result<Set, Fault> {
-        let (shown, table, mut bound) = (change.shown(), Engine::MySql.qualified(change.table), Bound::new(Engine::MySql));
+    pub(super) async fn row(
+        &mut self,
+        change: &Change<'_>,
+        condition: impl FnOnce(&mut Bound) -> String,
+    ) -> Result<Set, Fault> {
+        let (shown, table, mut bound) =
+            (change.shown(), Engine::MySql.qualified(change.table), Bound::new(Engine::MySql));
         if shown.is_empty() {
             return Ok(Set::default());
         }
@@ -143,7 +149,11 @@ impl Write {
         );
         if let Some(engine) = self.fetch(&query).await?.into_rows(&[]).rows.iter().flatten().find_map(Cell::text) {
             let reason = format!("{} is stored by {engine}, which cannot roll a change back.", table.full_name());
-            return Err(Fault::Own(Failure::blocked(Code::WriteDetected, reason, "The operator can convert it to InnoDB.")));
+            return Err(Fault::Own(Failure::blocked(
+                Code::WriteDetected,
+                reason,
+                "The operator can convert it to InnoDB.",
+            )));
         }
         self.undoable.insert(table.id);
         Ok(())

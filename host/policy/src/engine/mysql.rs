@@ -77,7 +77,9 @@ impl Dialect for MySql {
     }
 
     fn ilike(&self, column: &str, pattern: &str) -> String {
-        format!("lower(convert({column} using utf8mb4)) collate utf8mb4_bin like lower(convert({pattern} using utf8mb4))")
+        format!(
+            "lower(convert({column} using utf8mb4)) collate utf8mb4_bin like lower(convert({pattern} using utf8mb4))"
+        )
     }
 
     fn aggregate(&self, function: &str, column: Option<&Attribute>) -> String {
