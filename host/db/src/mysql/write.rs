@@ -14,8 +14,9 @@ use super::session::Set;
 use crate::Allowance;
 use crate::driver::Writing;
 
-/// Warnings that tell of no value: a missing table to drop, old syntax, no row to fetch, the binary log's format.
-const HARMLESS: [u16; 5] = [1051, 1287, 1329, 1592, 1681];
+/// Warnings that tell of no value: a missing table to drop, old syntax, no row to fetch, the binary log's
+/// format, a mix of storage engines.
+const HARMLESS: [u16; 6] = [1051, 1287, 1329, 1592, 1681, 6414];
 const NOT_ALL_ROLLED_BACK: u16 = 1196;
 
 pub(super) struct Write {
