@@ -4,7 +4,7 @@
 home=$1
 shift
 PATH=$PATH:/usr/sbin:/usr/libexec
-common="--no-defaults --user=$(id -un) --datadir=$home/data --tmpdir=$home --innodb-flush-log-at-trx-commit=0"
+common="--no-defaults --user=$(id -un) --datadir=$home/data --tmpdir=$home --innodb-flush-log-at-trx-commit=2"
 server=
 
 stop() {

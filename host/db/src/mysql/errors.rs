@@ -99,7 +99,11 @@ pub(super) fn cause(error: &Error) -> String {
     match error {
         Error::Io(IoError::Io(inner)) => inner.to_string(),
         Error::Io(IoError::Tls(inner)) => format!("TLS failed: {inner}"),
-        Error::Driver(inner) => inner.to_string(),
+        // MySQL answers for a user whom it does not know with a plugin picked at random.
+        Error::Driver(DriverError::UnknownAuthPlugin { name }) => {
+            format!("the user does not exist, or logs in through `{name}`, which Rowgate does not speak")
+        }
+        Error::Driver(inner) => inner.to_string().trim_end_matches('.').to_owned(),
         other => other.to_string(),
     }
 }
