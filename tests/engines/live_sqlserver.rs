@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Agent, SqlServer, Store, assert_contains};
 
+super::conforms!(SqlServer);
+
 const NOTES: &str = "
     create table notes (id int identity primary key, owner nvarchar(40) not null, body varchar(40), price money);
     insert into notes (owner, body, price) values ('ann', 'hers', 922337203685477.5807), ('bob', 'his', 1);

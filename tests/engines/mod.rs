@@ -2,13 +2,11 @@
 
 mod conformance;
 mod desk;
-mod marked;
-
-// mysql
-
-mod sqlite;
-
 mod live_sqlserver;
+mod marked;
+mod mysql;
+mod public_data;
+mod sqlite;
 mod sqlserver;
 
 /// The tests that every driver passes, for a store. `with_sql` adds those of an engine that takes raw SQL.
@@ -21,6 +19,7 @@ macro_rules! conforms {
             conformance::writes_stay_within_the_scope
             conformance::each_verb_returns_its_row_and_leaves_its_event
             conformance::a_batch_that_fails_or_is_a_dry_run_changes_nothing
+            conformance::a_text_key_is_exact_in_a_write_as_in_a_read
             conformance::a_new_table_is_seen_at_once
         );
     };
@@ -42,4 +41,12 @@ pub(crate) use conforms;
 
 mod on_postgres {
     super::conforms!(crate::support::Database, with_sql);
+}
+
+mod on_sqlite {
+    super::conforms!(crate::support::Sqlite, with_sql);
+}
+
+mod on_mysql {
+    super::conforms!(crate::support::MySql, with_sql);
 }

@@ -1,14 +1,7 @@
 //! Typed tools give psql's rows on the public sample databases.
 
 use super::*;
-use crate::public_data::{PAGILA, UNCAPPED, as_psql, data};
-
-/// Gives Chinook the mixed-case names of its editions for other engines, such as `InvoiceLine`.
-const MIXED_CASE: &str = r"
-    select format('alter table %I rename %I to %I', table_name, column_name, replace(initcap(column_name), '_', ''))
-    from information_schema.columns where table_schema = 'public' \gexec
-    select format('alter table %I rename to %I', tablename, replace(initcap(tablename), '_', ''))
-    from pg_tables where schemaname = 'public' \gexec";
+use crate::public_data::{MIXED_CASE, PAGILA, UNCAPPED, as_psql, data};
 
 /// Each table with a primary key, and that key.
 const KEYS: &str = "

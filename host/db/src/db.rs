@@ -8,7 +8,10 @@ use rowgate_policy::{Approved, Catalog, Column, Engine, Result, RowSet};
 use serde_json::Value;
 
 use crate::driver::Driver;
+use crate::mysql::MySql;
 use crate::postgres::Postgres;
+use crate::sqlite::Sqlite;
+use crate::sqlserver::SqlServer;
 use crate::{Allowance, Fetched, Fingerprint};
 
 const DEFAULT_POOL_SIZE: usize = 8;
@@ -51,10 +54,9 @@ impl Db {
         let scheme = settings.url.trim().split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
         let (engine, driver): (_, Box<dyn Driver>) = match scheme {
             "postgres" | "postgresql" => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
-            "sqlite" => (Engine::Sqlite, Box::new(crate::sqlite::Sqlite::new(&settings)?)),
-
-            // mysql
-            "sqlserver" | "mssql" => (Engine::SqlServer, Box::new(crate::sqlserver::SqlServer::new(&settings)?)),
+            "sqlite" => (Engine::Sqlite, Box::new(Sqlite::new(&settings)?)),
+            "mysql" | "mariadb" => (Engine::MySql, Box::new(MySql::new(&settings)?)),
+            "sqlserver" | "mssql" => (Engine::SqlServer, Box::new(SqlServer::new(&settings)?)),
             _ => {
                 return Err(UrlError(
                     "the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned(),
@@ -80,11 +82,15 @@ impl Db {
     }
 
     pub async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
-        self.driver.query(approved, allowance).await.map_err(|failure| approved.for_caller(failure))
+        let mut rows = self.driver.query(approved, allowance).await.map_err(|failure| approved.for_caller(failure))?;
+        approved.name_for_caller(&mut rows.value.columns);
+        Ok(rows)
     }
 
     pub async fn check(&self, approved: &Approved, bytes: usize) -> Result<Vec<Column>> {
-        self.driver.check(approved, bytes).await.map_err(|failure| approved.for_caller(failure))
+        let mut columns = self.driver.check(approved, bytes).await.map_err(|failure| approved.for_caller(failure))?;
+        approved.name_for_caller(&mut columns);
+        Ok(columns)
     }
 
     pub async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {

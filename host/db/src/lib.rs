@@ -7,12 +7,11 @@ mod amounts;
 mod db;
 mod driver;
 mod failures;
-// mysql
+mod mysql;
 mod pending;
 mod postgres;
 pub mod scratch;
 mod sqlite;
-
 mod sqlserver;
 
 pub use amounts::{Allowance, Fetched};

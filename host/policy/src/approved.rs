@@ -7,7 +7,7 @@ use crate::catalog::{Id, Object, Relation};
 use crate::gate::Positions;
 use crate::lexical::Origin;
 use crate::resolved::mentions;
-use crate::{Actor, Cell, Code, Engine, Failure, Result, gate, lexical};
+use crate::{Actor, Cell, Code, Column, Engine, Failure, Result, gate, lexical};
 
 /// A statement that only reads, tied to the actor whom it was judged for.
 #[derive(Debug, Clone)]
@@ -125,6 +125,15 @@ impl Approved {
 
     pub fn table_names(&self) -> Vec<String> {
         self.tables().map(|table| table.full_name().to_string()).collect()
+    }
+
+    /// Some engines name a column after its expression, in which the caller would read the rewrite.
+    pub fn name_for_caller(&self, columns: &mut [Column]) {
+        let is_rewritten = matches!(self.author, Author::Caller { .. }) && self.actor.policy.restricts_anything();
+        let has_subquery = |name: &str| name.contains('(') && mentions(name, "select");
+        for column in columns.iter_mut().filter(|column| is_rewritten && has_subquery(&column.name)) {
+            "?column?".clone_into(&mut column.name);
+        }
     }
 
     /// The database's failure on [`Self::sql`], as the caller is to see it.

@@ -33,8 +33,9 @@ impl Actor {
                 None => &[],
             };
             let scalars = values.iter().filter(|value| value.is_string() || value.is_number() || value.is_boolean());
-            let fitted =
-                scalars.map(|value| column.value_type.coerce(&column.name, &value.clone().into(), Purpose::Compare));
+            let fitted = scalars.map(|value| {
+                column.value_type.coerce(self.engine(), &column.name, &value.clone().into(), Purpose::Compare)
+            });
             fitted.filter_map(Result::ok).collect::<Vec<_>>()
         };
         let claims = self.policy.table(table).scope.iter().filter(|(scoped, _)| *scoped == column.name);

@@ -23,15 +23,12 @@ pub(super) fn of_opening(error: &Error, file: &File) -> Failure {
     }
 }
 
-/// A mistake in a statement keeps SQLite's words, and its position.
+/// A mistake in a statement keeps SQLite's words. Its position is one in the rewritten text, so it is left out.
 pub(super) fn of(error: &Error) -> Failure {
     use ErrorCode::*;
-    let (message, position) = match error {
-        Error::SqlInputError { msg, sql, offset, .. } => {
-            let before = usize::try_from(*offset).ok().and_then(|offset| sql.get(..offset));
-            (msg.clone(), before.and_then(|before| u32::try_from(before.chars().count() + 1).ok()))
-        }
-        other => (other.to_string(), None),
+    let message = match error {
+        Error::SqlInputError { msg, .. } => msg.clone(),
+        other => other.to_string(),
     };
     let message = excerpt(&message, MAX_MESSAGE_CHARS);
     match error.sqlite_error_code() {
@@ -50,7 +47,7 @@ pub(super) fn of(error: &Error) -> Failure {
         _ if matches!(error, Error::MultipleStatement) => {
             Failure::blocked(Code::MultiStatement, "SQLite reads this as several statements.", "Send one at a time.")
         }
-        _ => Failure { position, ..Failure::new(Code::InvalidSql, message) },
+        _ => Failure::new(Code::InvalidSql, message),
     }
 }
 

@@ -69,6 +69,12 @@ impl Dialect for SqlServer {
         }
     }
 
+    fn groups(&self, column: &Attribute) -> Vec<String> {
+        let shown = self.comparable(column);
+        let unpadded = self.canonical(&column.value_type, shown.clone());
+        if matches!(column.value_type, ValueType::Text { .. }) { vec![shown, unpadded] } else { vec![shown] }
+    }
+
     fn canonical(&self, value_type: &ValueType, expression: String) -> String {
         match value_type {
             // Every collation pads the shorter side with spaces, unless something ends it.

@@ -106,7 +106,15 @@ impl Actor {
         }
         let part = |field: &Field| {
             let column = self.column_of(table, &field.name)?;
-            Ok(assign(column, Source::Value(column.value_type.coerce(&column.name, &field.value, Purpose::Compare)?)))
+            Ok(assign(
+                column,
+                Source::Value(column.value_type.coerce(
+                    self.actor.engine(),
+                    &column.name,
+                    &field.value,
+                    Purpose::Compare,
+                )?),
+            ))
         };
         found.into_iter().filter_map(|field| problems.note(part(field))).collect()
     }
@@ -122,7 +130,8 @@ impl Actor {
         {
             return Ok(assign(column, Source::Now));
         }
-        let (value, listed) = (column.value_type.coerce(name, value, Purpose::Store)?, &column.listed_values);
+        let (value, listed) =
+            (column.value_type.coerce(self.actor.engine(), name, value, Purpose::Store)?, &column.listed_values);
         match value.text() {
             _ if self.scope_of(table, column).is_some_and(|scope| !scope.contains(&value)) => Err(out_of_scope()),
             None if !column.nullable => Err(invalid(format!("`{name}` cannot be null."))),

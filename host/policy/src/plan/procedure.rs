@@ -104,7 +104,9 @@ impl Actor {
                 (Some(_), Some(before)) if input.name.is_none() => {
                     Err(invalid(format!("`{name}` needs `{before}` too.")))
                 }
-                (Some(field), _) => input.value_type.coerce(name, &field.value, Purpose::Store).map(Some),
+                (Some(field), _) => {
+                    input.value_type.coerce(self.engine(), name, &field.value, Purpose::Store).map(Some)
+                }
             };
             (name, problems.note(value).flatten())
         });

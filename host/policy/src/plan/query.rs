@@ -83,7 +83,7 @@ impl<'a> Writer<'a> {
         if columns.is_empty() && !is_grouped {
             columns = self.actor.readable_columns(self.table);
         }
-        let groups: Vec<_> = columns.iter().filter(|_| is_grouped).map(|column| dialect.comparable(column)).collect();
+        let groups = columns.iter().filter(|_| is_grouped).flat_map(|column| dialect.groups(column)).collect();
         let order = self.order(&plan.order_by, &columns, &computed)?;
         let page = dialect.page(!order.is_empty(), limit, plan.offset);
 
@@ -178,7 +178,8 @@ impl<'a> Writer<'a> {
         let (column, dialect, actor) = (self.column(column)?, self.dialect, self.actor);
         let name = dialect.quote(&column.name);
         let value_type = if op == "ilike" { &ValueType::Text { max_chars: None } } else { &column.value_type };
-        let values = values.iter().map(|value| value_type.coerce(&column.name, value, Purpose::Compare));
+        let values =
+            values.iter().map(|value| value_type.coerce(actor.engine(), &column.name, value, Purpose::Compare));
         let values = values.collect::<Result<Vec<_>>>()?;
         let mut bind = |column: &Attribute, value: Cell| {
             self.params.push(value);

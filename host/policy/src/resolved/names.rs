@@ -1,5 +1,6 @@
 //! Finds what the rules name. A name that fits nothing is an error, with the nearest that would.
 
+use crate::Engine;
 use crate::Result;
 use crate::catalog::{Attribute, Catalog, Index, Object, Relation, Routine};
 use crate::name::{Name, nearest, split_identifiers};
@@ -37,10 +38,7 @@ impl<'a> Names<'a> {
             HISTORY_COLUMNS.iter().try_for_each(|column| self.column(table, column, at).map(drop)).map(|()| table)
         });
         table.map_err(|failure| {
-            let form = format!(
-                "create table {text} (id bigint generated always as identity primary key, at timestamptz not null \
-                 default now(), actor text not null, type text not null, dataset text not null, item_id jsonb, payload jsonb);"
-            );
+            let form = format!("create table {text} ({});", history_columns(self.catalog.engine));
             let hint = format!("{} A history table is made by: {form}", failure.hint.as_deref().unwrap_or_default());
             failure.with_hint(hint)
         })
@@ -78,4 +76,21 @@ fn correction<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> String {
         Some(near) => format!("Correct host.toml; the nearest name is `{near}`."),
         None => "Correct host.toml, or remove the entry.".to_owned(),
     }
+}
+
+fn history_columns(engine: Engine) -> String {
+    let (id, at, text, json) = match engine {
+        Engine::Postgres => {
+            ("bigint generated always as identity", "timestamptz not null default now()", "text", "jsonb")
+        }
+        Engine::Sqlite => ("integer", "datetime not null default current_timestamp", "text", "json"),
+        Engine::MySql => ("bigint auto_increment", "datetime(6) not null default current_timestamp(6)", "text", "json"),
+        Engine::SqlServer => {
+            ("bigint identity", "datetime2 not null default sysutcdatetime()", "nvarchar(4000)", "nvarchar(max)")
+        }
+    };
+    format!(
+        "id {id} primary key, at {at}, actor {text} not null, type {text} not null, dataset {text} not null, \
+         item_id {json}, payload {json}"
+    )
 }
