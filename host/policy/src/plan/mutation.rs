@@ -108,12 +108,7 @@ impl Actor {
             let column = self.column_of(table, &field.name)?;
             Ok(assign(
                 column,
-                Source::Value(column.value_type.coerce(
-                    self.actor.engine(),
-                    &column.name,
-                    &field.value,
-                    Purpose::Compare,
-                )?),
+                Source::Value(column.value_type.coerce(self.engine(), &column.name, &field.value, Purpose::Compare)?),
             ))
         };
         found.into_iter().filter_map(|field| problems.note(part(field))).collect()
@@ -131,7 +126,7 @@ impl Actor {
             return Ok(assign(column, Source::Now));
         }
         let (value, listed) =
-            (column.value_type.coerce(self.actor.engine(), name, value, Purpose::Store)?, &column.listed_values);
+            (column.value_type.coerce(self.engine(), name, value, Purpose::Store)?, &column.listed_values);
         match value.text() {
             _ if self.scope_of(table, column).is_some_and(|scope| !scope.contains(&value)) => Err(out_of_scope()),
             None if !column.nullable => Err(invalid(format!("`{name}` cannot be null."))),
