@@ -101,6 +101,7 @@ mod tests {
     fn a_secret_is_found_within_other_names_but_not_within_visible_ones() {
         let set = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<HashSet<_>>();
         let secrets = Secrets {
+            unusual: vec!["card number".to_owned()],
             always: set(&["payroll", "card number"]),
             by_table: [("customers".to_owned(), set(&["email"]))].into(),
             visible: set(&["payroll_id", "email", "customers"]),
@@ -112,6 +113,7 @@ mod tests {
             ("payrolls", None, false),
             (r#"it's "Card Number" > 0"#, None, true),
             (r#"violates "t_card number_key""#, None, true),
+            ("no such column: card number", None, true),
             ("email is not null", Some("profiles"), false),
             ("email is not null", Some("Customers"), true),
             ("customers_email_key", None, true),
