@@ -139,7 +139,7 @@ fn a_huge_reply_never_reaches_the_hosts_memory() {
         &agent
             .sql("select repeat(repeat('x', 1000), n) from generate_series(200000, 200000) n")
             .fails("limit-exceeded")["hint"],
-        "left(",
+        "substr(",
     );
     let some = agent.sql("select repeat(repeat('x', 1000), 2000) from generate_series(1, 200)").ok();
     assert_eq!((&some["row_count"], &some["truncated"]), (&json!(8), &json!(true)));

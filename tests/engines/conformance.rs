@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::desk::Desk;
+use super::desk::{CLAIMS, Desk};
 use crate::support::*;
 
 fn column(result: &Value, name: &str) -> Value {
@@ -168,10 +168,11 @@ pub fn a_batch_that_fails_or_is_a_dry_run_changes_nothing<S: Desk>() {
 }
 
 pub fn a_text_key_is_exact_in_a_write_as_in_a_read<S: Desk>() {
-    let store =
-        S::with(&["create table codes (code varchar(9) primary key, n int);", "insert into codes values ('abc', 1);"]);
+    let store = S::desk();
+    store.query("create table codes (code varchar(9) primary key, n int)");
+    store.query("insert into codes values ('abc', 1)");
     let open = "plugins = ['builtin:typed']\npolicy.tables.codes.access = 'read-write'";
-    let mut agent = store.configured(open).agent();
+    let mut agent = store.configured(open).args(["--claims", CLAIMS]).agent();
     for code in ["ABC", "abc "] {
         agent.call("update_codes_by_pk", json!({"key": {"code": code}, "values": {"n": 2}})).fails("invalid-arguments");
     }

@@ -26,7 +26,7 @@ pub fn assert_twins_answer_alike(
             agents.borrow_mut().each_mut().map(|agent| agent.call(&tool, arguments.clone()))
         };
         let ([first, second], [leak, other_leak]) = (ask(&guarded), ask(&unguarded));
-        prop_assert_eq!(&first.text, &second.text);
+        prop_assert_eq!(without_database(&first.text), without_database(&second.text));
         prop_assert_eq!(outcomes(&first), outcomes(&second));
         prop_assert!(!second.text.contains("secret"), "{}", second.text);
         let kinds = [
@@ -55,5 +55,12 @@ fn outcomes(answer: &Answer) -> Vec<Value> {
                 .into_iter()
                 .collect()
         })
+        .collect()
+}
+
+/// Twins on one server must differ in name, and MariaDB's messages give that.
+fn without_database(text: &str) -> Vec<&str> {
+    text.split('`')
+        .filter(|part| part.strip_prefix("test_").is_none_or(|count| count.parse::<u32>().is_err()))
         .collect()
 }

@@ -20,7 +20,7 @@ pub(super) struct Secrets {
     /// secret only in a text about that table.
     by_table: HashMap<String, HashSet<String>>,
     visible: HashSet<String>,
-    /// The secrets that are not one word.
+    /// Those of the secrets and their tables that are not one word.
     unusual: Vec<String>,
 }
 
@@ -47,7 +47,7 @@ impl Secrets {
                 };
             }
         }
-        let all = secrets.always.iter().chain(secrets.by_table.values().flatten());
+        let all = secrets.always.iter().chain(secrets.by_table.keys()).chain(secrets.by_table.values().flatten());
         secrets.unusual = all.filter(|name| is_unusual(name)).cloned().collect();
         secrets
     }
@@ -62,28 +62,30 @@ impl Secrets {
         }
         let (text, about) = (text.to_lowercase(), about.map(str::to_lowercase));
         let compound = words(&text).filter(|word| !self.visible.contains(*word)).flat_map(parts);
-        let unquoted = self.unusual.iter().map(String::as_str).filter(|name| text.contains(name));
-        let names: HashSet<_> = words(&text).chain(compound).chain(unquoted).collect();
+        let unusual = self.unusual.iter().map(String::as_str).filter(|name| spells(&text, name));
+        let names: HashSet<_> = words(&text).chain(compound).chain(unusual).collect();
         let subjects = names.iter().copied().chain(about.as_deref()).filter_map(|name| self.by_table.get(name));
         subjects.chain([&self.always]).any(|secret| names.iter().any(|name| secret.contains(*name)))
     }
 }
 
-/// Whether `text` holds `name` as a whole word or in quotes, in any case.
+/// Whether `text` holds `name` whole, in any case.
 pub(crate) fn mentions(text: &str, name: &str) -> bool {
     let (text, name) = (text.to_lowercase(), name.to_lowercase());
-    words(&text).any(|word| word == name)
-        || (is_unusual(&name) && (text.contains(&name) || text.contains(&name.replace('"', "\"\""))))
+    if is_unusual(&name) { spells(&text, &name) } else { words(&text).any(|word| word == name) }
 }
 
-/// SQLite's messages put no quotes around a name that needs them.
+/// In quotes or, as in SQLite's messages, without.
+fn spells(text: &str, name: &str) -> bool {
+    text.contains(name) || ["\"", "'", "`"].iter().any(|quote| text.contains(&name.replace(quote, &quote.repeat(2))))
+}
+
 fn is_unusual(name: &str) -> bool {
     name.contains(|c: char| !(c.is_alphanumeric() || c == '_'))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    let plain = text.split(|c: char| !(c.is_alphanumeric() || c == '_'));
-    plain.chain(['"', '\'', '`'].into_iter().flat_map(|quote| text.split(quote)))
+    text.split(|c: char| !(c.is_alphanumeric() || c == '_'))
 }
 
 /// Each stretch of a word from one underscore to another.
