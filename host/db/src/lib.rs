@@ -15,6 +15,8 @@ pub mod scratch;
 
 // sqlserver
 
+pub mod store;
+
 pub use amounts::{Allowance, Fetched};
 pub use db::{Db, Settings, UrlError};
 pub use driver::Fingerprint;

@@ -5,6 +5,7 @@ mod connection;
 pub(crate) mod errors;
 mod introspect;
 mod meter;
+mod own;
 mod params;
 mod pool;
 mod read;
@@ -26,6 +27,7 @@ use tokio_util::task::TaskTracker;
 use crate::driver::{Driver, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 pub(crate) use connection::Connection;
+pub(crate) use own::OwnDatabase;
 use pool::Pool;
 pub(crate) use target::Target;
 

@@ -1,0 +1,108 @@
+//! Rowgate's own storage, in a SQLite file or a Postgres database: the admin store and the audit buffer.
+//!
+//! It holds no tenant's rows and takes only the host's SQL, which is written once for both engines
+//! with `$1`, `$2` and so on. It need not be up: it is opened, and migrated, when it is first used.
+
+mod sqlite;
+mod value;
+
+use std::path::Path;
+
+use rowgate_policy::{Code, Failure, Result};
+use tokio::sync::OnceCell;
+
+use crate::UrlError;
+use crate::postgres::OwnDatabase;
+use sqlite::File;
+pub use value::{Row, Value};
+
+const VERSIONS: &str = "create table if not exists rowgate_versions (store text not null, version bigint not null, primary key (store, version))";
+
+/// The tables of one store.
+#[derive(Debug, Clone, Copy)]
+pub struct Layout {
+    /// Such as `admin store`.
+    pub name: &'static str,
+    /// The statements of each version, from the first. A released version never changes.
+    pub migrations: &'static [&'static [&'static str]],
+}
+
+/// A statement with its parameters.
+pub type Step = (String, Vec<Value>);
+
+pub struct Store {
+    backend: Backend,
+    layout: Layout,
+    migrated: OnceCell<()>,
+}
+
+enum Backend {
+    Sqlite(File),
+    Postgres(OwnDatabase),
+}
+
+impl Store {
+    /// `url` is `postgres://…`, or `sqlite:PATH` for a file that is made if it is missing.
+    pub fn new(url: &str, directory: &Path, layout: Layout) -> Result<Self, UrlError> {
+        let backend = match url.trim().split_once(':') {
+            Some(("sqlite", path)) => Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path)))),
+            Some(("postgres" | "postgresql", _)) => Backend::Postgres(OwnDatabase::new(url)?),
+            _ => return Err(UrlError(format!("the URL of the {} must start with sqlite: or postgres://", layout.name))),
+        };
+        Ok(Self { backend, layout, migrated: OnceCell::new() })
+    }
+
+    /// Whether several hosts can use it at once.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.backend, Backend::Postgres(_))
+    }
+
+    /// Runs one statement, which may write, and returns its rows. What it wrote is then on disk.
+    /// It may run twice if a connection is lost, so make it harmless to repeat.
+    pub async fn query(&self, sql: &str, params: Vec<Value>) -> Result<Vec<Row>> {
+        self.transaction(vec![(sql.to_owned(), params)]).await
+    }
+
+    /// As [`Self::query`], for several statements that take effect together. Returns the last one's rows.
+    pub async fn transaction(&self, steps: Vec<Step>) -> Result<Vec<Row>> {
+        self.migrated.get_or_try_init(|| self.migrate()).await?;
+        self.run(steps).await
+    }
+
+    async fn run(&self, steps: Vec<Step>) -> Result<Vec<Row>> {
+        let rows = match &self.backend {
+            Backend::Sqlite(file) => file.run(steps).await,
+            Backend::Postgres(database) => database.run(&steps).await,
+        };
+        rows.map_err(|failure| Failure { reason: format!("The {} failed: {}", self.layout.name, failure.reason), ..failure })
+    }
+
+    /// Each version is one transaction that begins by claiming its number, so of several hosts
+    /// that start together one applies it, and the others find it done.
+    async fn migrate(&self) -> Result<()> {
+        let (name, known) = (self.layout.name, self.layout.migrations.len());
+        let mut found = self.version().await?;
+        while let Some(statements) = self.layout.migrations.get(found) {
+            let claim = ("insert into rowgate_versions values ($1, $2)".to_owned(), vec![name.into(), Value::Integer(found as i64 + 1)]);
+            let applied = self.run([claim].into_iter().chain(statements.iter().map(|sql| ((*sql).to_owned(), Vec::new()))).collect()).await;
+            let before = std::mem::replace(&mut found, self.version().await?);
+            if found == before {
+                applied?;
+            }
+        }
+        if found == known {
+            return Ok(());
+        }
+        let reason = format!("The {name} has version {found}, and this Rowgate knows only up to {known}.");
+        Err(Failure::new(Code::DatabaseUnavailable, reason).with_hint("Upgrade Rowgate."))
+    }
+
+    async fn version(&self) -> Result<usize> {
+        let ask = ("select count(*) from rowgate_versions where store = $1".to_owned(), vec![self.layout.name.into()]);
+        // Postgres lets two hosts race to create one table.
+        let lock = self.is_shared().then_some("select pg_advisory_xact_lock(7260948)::text");
+        let steps = lock.into_iter().chain([VERSIONS]).map(|sql| (sql.to_owned(), Vec::new())).chain([ask]);
+        let rows = self.run(steps.collect()).await?;
+        Ok(rows.first().and_then(|row| row.integer(0)?.try_into().ok()).unwrap_or_default())
+    }
+}
