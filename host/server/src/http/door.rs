@@ -1,0 +1,90 @@
+//! Checks Host and Origin, so that a web page cannot reach the service through its visitor's browser.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{self, HeaderMap, HeaderValue};
+use axum::http::uri::Authority;
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use url::Url;
+
+use super::refusal::{Refusal, Why};
+use super::{ServerSettings, Service};
+
+/// The address at which a connection came in.
+#[derive(Clone, Copy)]
+pub(super) struct LocalAddress(pub SocketAddr);
+
+/// The URL at which clients reach the service, without a final slash.
+#[derive(Clone)]
+pub(super) struct BaseUrl(pub String);
+
+/// Hands the current site on with the request, so that all of it is answered by one configuration.
+pub(super) async fn admit(State(service): State<Arc<Service>>, mut request: Request, next: Next) -> Response {
+    let (site, headers) = (service.site(), request.headers());
+    let local = request.extensions().get::<LocalAddress>().map(|LocalAddress(address)| address.ip());
+    // A load balancer's probe names any host, and is told nothing.
+    let is_probe = matches!(request.uri().path(), "/healthz" | "/readyz");
+    let checked = host(&site.settings, headers, local).and_then(|host| Ok((foreign_origin(&site.settings, headers, &host)?, host)));
+    let response = match checked {
+        Err(refusal) if !is_probe => refusal.into_response(),
+        Ok((Some(origin), _)) if request.method() == Method::OPTIONS => shared_with(origin, preflight(headers)),
+        checked => {
+            let (origin, host) = checked.ok().unzip();
+            let public = site.settings.public_url.as_ref().map(|url| url.0.as_str().trim_end_matches('/').to_owned());
+            request.extensions_mut().insert(BaseUrl(public.or(host.map(|host| format!("http://{host}"))).unwrap_or_default()));
+            request.extensions_mut().insert(site);
+            origin.flatten().into_iter().fold(next.run(request).await, |response, origin| shared_with(origin, response))
+        }
+    };
+    response.extensions().get().into_iter().for_each(|why| service.metrics.count_refusal(*why));
+    response
+}
+
+fn host(settings: &ServerSettings, headers: &HeaderMap, local: Option<IpAddr>) -> Result<Authority, Refusal> {
+    let is_allowed = |given: &Authority| {
+        let address = given.host().trim_matches(['[', ']']).parse::<IpAddr>().ok();
+        let public = settings.public_url.as_ref().and_then(|url| url.0.host_str());
+        let mut listed = settings.allowed_hosts.iter().map(String::as_str).chain(public).chain(["localhost"]);
+        address.is_some_and(|address| address.is_loopback() || Some(address) == local.map(|local| local.to_canonical()))
+            || listed.any(|name| name.eq_ignore_ascii_case(given.host()) || name.eq_ignore_ascii_case(given.as_str()))
+    };
+    let given = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    given.filter(|given| !given.as_str().contains('@') && is_allowed(given)).ok_or_else(|| {
+        Why::Host.because("This Host is not allowed. The operator can add it to `allowed_hosts` under [server], or set `public_url`.")
+    })
+}
+
+/// The page's origin, where it is an allowed one other than the service's own.
+fn foreign_origin(settings: &ServerSettings, headers: &HeaderMap, host: &Authority) -> Result<Option<HeaderValue>, Refusal> {
+    let Some(given) = headers.get(header::ORIGIN) else { return Ok(None) };
+    let origin = given.to_str().ok().and_then(|origin| Url::parse(origin).ok()).map(|url| url.origin());
+    let is = |url: &Url| Some(url.origin()) == origin;
+    let own = ["http", "https"].into_iter().filter_map(|scheme| Url::parse(&format!("{scheme}://{host}")).ok());
+    if own.chain(settings.public_url.iter().map(|url| url.0.clone())).any(|url| is(&url)) {
+        Ok(None)
+    } else if settings.allowed_origins.iter().any(|url| is(&url.0)) {
+        Ok(Some(given.clone()))
+    } else {
+        Err(Why::Origin.because("This Origin is not allowed. The operator can add it to `allowed_origins` under [server]."))
+    }
+}
+
+fn preflight(headers: &HeaderMap) -> Response {
+    let mut response = (StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST")]).into_response();
+    let wanted = headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+    response.headers_mut().extend(wanted.map(|wanted| (header::ACCESS_CONTROL_ALLOW_HEADERS, wanted)));
+    response
+}
+
+fn shared_with(origin: HeaderValue, mut response: Response) -> Response {
+    response.headers_mut().extend([
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
+        (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("WWW-Authenticate, Retry-After")),
+        (header::VARY, HeaderValue::from_static("Origin")),
+    ]);
+    response
+}

@@ -1,0 +1,79 @@
+//! Prometheus metrics. No label holds anything that a caller chose, so their number is bounded.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use rowgate_audit::Decision;
+
+use super::refusal::Why;
+use super::{Service, Site};
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+#[derive(Clone)]
+pub(super) struct Metrics {
+    calls: Family<Labels<3>, Counter>,
+    seconds: Family<Labels<1>, Histogram>,
+    refusals: Family<Labels<1>, Counter>,
+    reloads: Family<Labels<1>, Counter>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let seconds = Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 2.0, 17))) as fn() -> _);
+        Self { calls: Family::default(), seconds, refusals: Family::default(), reloads: Family::default() }
+    }
+}
+
+impl Metrics {
+    pub fn count_refusal(&self, why: Why) {
+        self.refusals.get_or_create(&[("reason", why.describe().1.to_owned())]).inc();
+    }
+
+    pub fn count_reload(&self, worked: bool) {
+        self.reloads.get_or_create(&[("outcome", if worked { "ok" } else { "failed" }.to_owned())]).inc();
+    }
+
+    pub fn calls_of(&self, connector: &str) -> CallMeter {
+        CallMeter { metrics: self.clone(), connector: connector.to_owned() }
+    }
+}
+
+/// Counts the calls of one connector.
+#[derive(Clone)]
+pub(crate) struct CallMeter {
+    metrics: Metrics,
+    connector: String,
+}
+
+impl CallMeter {
+    /// `tool` is empty unless a plugin has it.
+    pub fn count(&self, tool: &str, decision: Decision, seconds: f64) {
+        let (connector, decision) = (("connector", self.connector.clone()), format!("{decision:?}").to_lowercase());
+        self.metrics.calls.get_or_create(&[connector.clone(), ("tool", tool.to_owned()), ("decision", decision)]).inc();
+        self.metrics.seconds.get_or_create(&[connector]).observe(seconds);
+    }
+}
+
+pub(super) async fn show(State(service): State<Arc<Service>>, Extension(site): Extension<Arc<Site>>) -> impl IntoResponse {
+    let (Metrics { calls, seconds, refusals, reloads }, mut registry) = (service.metrics.clone(), Registry::with_prefix("rowgate"));
+    registry.register("calls", "Tool calls", calls);
+    registry.register("call_seconds", "How long tool calls took", seconds);
+    registry.register("requests_refused", "Requests that were turned away before they became a call", refusals);
+    registry.register("reloads", "Reloads of the configuration", reloads);
+    registry.register("requests_in_flight", "MCP requests that are being answered", ConstGauge::new(i64::from(service.usage.in_flight())));
+    let _ = &site;
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = encode(&mut text, &registry);
+    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+}
