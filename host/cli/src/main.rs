@@ -41,6 +41,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
     let status = runtime.block_on(async {
         match cli.command {
             Command::Run(args) => commands::run(args).await,
+            Command::Serve(args) => commands::serve(args).await,
             Command::Call(args) => commands::call(args).await,
             Command::Agent(args) => commands::agent(args).await,
             Command::Eval(args) => commands::eval(*args).await,

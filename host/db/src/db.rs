@@ -41,6 +41,7 @@ pub struct UrlError(pub(crate) String);
 
 pub struct Db {
     engine: Engine,
+    pool_size: usize,
     pub(crate) driver: Box<dyn Driver>,
     pub(crate) user_lookup: Option<String>,
 }
@@ -65,11 +66,16 @@ impl Db {
         if settings.pipeline.is_some() && engine != Engine::Postgres {
             return Err(UrlError(format!("`pipeline` is for Postgres, and means nothing to {engine}; remove it")));
         }
-        Ok(Self { engine, driver, user_lookup: settings.user_lookup })
+        Ok(Self { engine, pool_size: settings.pool_size(), driver, user_lookup: settings.user_lookup })
     }
 
     pub fn engine(&self) -> Engine {
         self.engine
+    }
+
+    /// How many statements may run at once.
+    pub fn pool_size(&self) -> usize {
+        self.pool_size
     }
 
     pub async fn fingerprint(&self) -> Result<Fingerprint> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rowgate_audit::Subject;
 use rowgate_db::Db;
 use rowgate_policy::{Actor, Claims, Identity, Policy, Result, Role, User};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
 #[derive(Debug, Clone, Default)]
 pub enum Who {
@@ -33,13 +33,25 @@ pub struct Caller {
     who: Who,
     db_role: Option<String>,
     role: Role,
+    /// What the audit calls someone who is known only by their claims.
+    name: Option<String>,
+    turns: Option<Arc<Semaphore>>,
     /// Looked up once: a session does not change hands because an email did.
     identity: OnceCell<Identity>,
 }
 
 impl Caller {
     pub fn new(who: Who, db_role: Option<String>, role: Role) -> Arc<Self> {
-        Arc::new(Self { who, db_role, role, identity: OnceCell::new() })
+        Self::among_others(who, db_role, role, None, None)
+    }
+
+    /// One of many who share a gateway. Each of their calls waits for one of the `turns`.
+    pub fn among_others(who: Who, db_role: Option<String>, role: Role, name: Option<String>, turns: Option<Arc<Semaphore>>) -> Arc<Self> {
+        Arc::new(Self { who, db_role, role, name, turns, identity: OnceCell::new() })
+    }
+
+    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.turns.as_ref()?.acquire().await.ok()
     }
 
     pub(crate) async fn actor(&self, policy: Arc<Policy>, db: &Db) -> Result<Actor> {
@@ -62,7 +74,7 @@ impl Caller {
     pub(crate) fn subject(&self) -> Subject {
         let user = match &self.who {
             Who::User(user, _) => Some(user.to_string()),
-            Who::Nobody | Who::Claims(_) => None,
+            Who::Nobody | Who::Claims(_) => self.name.clone(),
         };
         Subject { user, role: self.role.clone(), ..Subject::default() }
     }

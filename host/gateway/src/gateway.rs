@@ -17,6 +17,9 @@ use crate::scope::Scope;
 use crate::toolbox::{Extent, Toolbox};
 use crate::{Caller, Changes, PluginSpec, Reply, Tool, UnknownTool, reply};
 
+/// Half of the calls that one plugin can have in flight.
+const MAX_FAIR_SHARE: usize = 16;
+
 /// One database, its rules and its plugins.
 pub struct Connector {
     pub id: String,
@@ -132,9 +135,23 @@ impl Gateway {
         Ok(())
     }
 
+    /// How many calls one caller among many may run at once, so that connections are left for the others.
+    pub fn fair_share(&self) -> usize {
+        self.database.driver.pool_size().div_ceil(2).min(MAX_FAIR_SHARE)
+    }
+
+    pub fn ensure_role(&self, role: &Role) -> Result<()> {
+        self.database.rules.ensure_has(role)
+    }
+
+    /// Fails while the database is down, or the policy does not fit it.
+    pub async fn ensure_ready(&self) -> Result<()> {
+        self.database.policy(&Role::Writer).await.map(drop)
+    }
+
     /// Whom the caller acts as. Fails while the database is down, or has no such user or role.
     pub async fn actor(&self, caller: &Caller) -> Result<Actor> {
-        self.database.rules.ensure_has(caller.role())?;
+        self.ensure_role(caller.role())?;
         caller.actor(self.database.policy(caller.role()).await?, &self.database.driver).await
     }
 
@@ -207,7 +224,7 @@ impl Gateway {
         arguments: Map<String, Value>,
         entry: &mut OpenEntry<'_>,
     ) -> Result<String> {
-        let plugin = &toolbox.plugin;
+        let (plugin, _turn) = (&toolbox.plugin, caller.turn().await);
         entry.served_by(plugin.name(), plugin.digest().to_string());
         let grants = self.database.narrow(toolbox.spec.grants, caller.role());
         let grants = if tool.is_read_only() { grants.without(Grant::Write) } else { grants };

@@ -58,7 +58,7 @@ impl Claims {
     }
 
     /// The claim of that name, or else the one at that path, such as `app_metadata.org`.
-    pub(crate) fn at(&self, path: &str) -> Option<&Value> {
+    pub fn at(&self, path: &str) -> Option<&Value> {
         let (first, rest) = path.split_once('.').unwrap_or((path, ""));
         self.0.get(path).or_else(|| rest.split('.').try_fold(self.0.get(first)?, |inner, key| inner.get(key)))
     }
@@ -88,6 +88,14 @@ impl FromStr for Claims {
     fn from_str(text: &str) -> Result<Self, String> {
         let claims: Map<String, Value> = serde_json::from_str(text)
             .map_err(|error| format!("claims must be a JSON object, such as {{\"sub\": \"…\"}}: {error}"))?;
+        claims.try_into()
+    }
+}
+
+impl TryFrom<Map<String, Value>> for Claims {
+    type Error = String;
+
+    fn try_from(claims: Map<String, Value>) -> Result<Self, String> {
         match claims.get("role") {
             None | Some(Value::String(_)) => Ok(Self(claims)),
             Some(_) => Err("the claim `role` must be the name of a database role".to_owned()),

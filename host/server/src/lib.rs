@@ -1,6 +1,7 @@
 //! Serves a [`Gateway`](rowgate_gateway::Gateway) to agents over the Model Context Protocol.
 
 mod handler;
+pub mod http;
 mod lines;
 mod stdio;
 

@@ -44,6 +44,8 @@ pub async fn serve_stdio(
         caller: Arc::clone(&caller),
         stop: stop.clone(),
         shutdown: shutdown.clone(),
+        replaced: CancellationToken::new(),
+        meter: None,
     };
 
     let serving = async {

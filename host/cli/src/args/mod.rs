@@ -30,6 +30,8 @@ pub struct Cli {
 pub enum Command {
     /// Serve the tools to an agent: MCP over standard input and output
     Run(RunArgs),
+    /// Serve every connector of a config to a team: MCP over HTTP, each caller as themselves
+    Serve(ServeArgs),
     /// Call one tool and print its result
     Call(CallArgs),
     /// Watch a model answer one question with the tools
@@ -50,6 +52,32 @@ pub struct RunArgs {
     pub watch: bool,
     #[command(flatten)]
     pub session: SessionArgs,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The host.toml. SIGHUP reloads it
+    #[arg(long, value_name = "FILE", default_value = "host.toml")]
+    pub config: PathBuf,
+    /// Where to listen. Anything but loopback needs [server.auth]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    pub listen: String,
+    /// Put a private Postgres with a sample support desk in place of each connector's database
+    #[arg(long)]
+    pub demo: bool,
+
+    /// Callers act as this user: an email or a UUID [default: ACTING_USER; else logged out]
+    #[arg(long, value_name = "USER", help_heading = "Without [server.auth]")]
+    pub user: Option<String>,
+    /// Callers act with these JWT claims
+    #[arg(long, value_name = "JSON", help_heading = "Without [server.auth]")]
+    pub claims: Option<Claims>,
+    /// Run statements as this database role
+    #[arg(long, value_name = "NAME", help_heading = "Without [server.auth]")]
+    pub db_role: Option<String>,
+    /// Rowgate's own role [default: writer]
+    #[arg(long, value_name = "ROLE", help_heading = "Without [server.auth]")]
+    pub role: Option<Role>,
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod call;
 mod eval;
 mod plugin;
 mod run;
+mod serve;
 
 use std::io;
 
@@ -14,6 +15,7 @@ pub use call::call;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;
 pub use run::run;
+pub use serve::serve;
 
 /// Cancelled by SIGTERM or Ctrl-C, which then no longer end the process by themselves.
 fn stop_signal() -> io::Result<CancellationToken> {

@@ -1,0 +1,157 @@
+//! Makes a site from the config and the admin store, at the start and at each reload.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rowgate_audit::{AuditLog, AuditSettings};
+use rowgate_eval::World;
+use rowgate_gateway::{Caller, Connector, Gateway, Who};
+use rowgate_policy::{Code, Rules};
+use rowgate_sandbox::Sandbox;
+use rowgate_server::admin::{AdminSettings, AdminStore, StoredRules};
+use rowgate_server::http::{Endpoint, Site};
+use tokio::task::JoinSet;
+
+use crate::args::ServeArgs;
+use crate::config::{self, Listed, Whole};
+use crate::environment::Environment;
+use crate::session;
+use crate::toml_file::TomlFile;
+use crate::world::Blueprint;
+
+pub(super) struct Loader {
+    pub args: ServeArgs,
+    is_loopback: bool,
+    sandbox: Arc<Sandbox>,
+    world: Option<World>,
+    /// Each log that has been started, the current one last. Calls under way may still write to an earlier one.
+    logs: Vec<(AuditSettings, Arc<AuditLog>)>,
+    /// The store whose rules are followed, and their revision at the last load that could read it.
+    followed: Option<(Arc<AdminStore>, Option<i64>)>,
+    has_loaded: bool,
+}
+
+impl Loader {
+    pub async fn new(args: ServeArgs, is_loopback: bool) -> Result<Self> {
+        let world = if args.demo { Some(Blueprint::demo().build().await?) } else { None };
+        Ok(Self { args, is_loopback, sandbox: session::sandbox()?, world, logs: Vec::new(), followed: None, has_loaded: false })
+    }
+
+    pub async fn stored_rules_changed(&self) -> bool {
+        let Some((store, known)) = &self.followed else { return false };
+        store.revision().await.is_ok_and(|revision| Some(revision) != *known)
+    }
+
+    pub async fn load(&mut self) -> Result<Site> {
+        let (source, environment) = (TomlFile::read(&self.args.config)?, Environment::load());
+        let directory = source.path().parent().unwrap_or(Path::new(""));
+        let other_url = self.world.as_ref().map(|world| world.shared.url());
+        let Whole { mut connectors, server, admin, audit } = config::load_whole(&source, other_url, &environment)?;
+        let guest = self.guest(server.authenticates(), &environment)?;
+
+        let store = Arc::new(AdminStore::new(&admin, directory)?);
+        // Without authentication a store is not made, but one that exists still holds policies.
+        let is_used = server.authenticates() || admin != AdminSettings::default() || directory.join(AdminSettings::DEFAULT_FILE).exists();
+        let is_complete = !is_used || self.add_stored_rules(&store, &mut connectors).await?;
+        let audit = self.audit(audit, directory)?;
+
+        let mut opening = JoinSet::new();
+        for (place, listed) in connectors.into_iter().enumerate() {
+            let opened = open(listed, guest.clone(), Arc::clone(&self.sandbox), Arc::clone(&audit));
+            opening.spawn(async move { (place, opened.await) });
+        }
+        let mut opened = opening.join_all().await;
+        opened.sort_by_key(|(place, _)| *place);
+        let (endpoints, guests) = opened.into_iter().map(|(_, opened)| opened).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        let site = Site::new(server, endpoints, guests, store, audit).map_err(|why| anyhow!("{}: {why}", source.path().display()))?;
+        self.has_loaded = true;
+        Ok(if is_complete { site } else { site.incomplete() })
+    }
+
+    pub async fn finish(&self) {
+        for (_, log) in &self.logs {
+            log.finish().await;
+        }
+    }
+
+    /// Whom callers act as, where they are not authenticated.
+    fn guest(&self, authenticates: bool, environment: &Environment) -> Result<Option<Guest>> {
+        let ServeArgs { user, claims, db_role, role, listen, .. } = &self.args;
+        if authenticates {
+            let names_someone = user.is_some() || claims.is_some() || db_role.is_some() || role.is_some();
+            ensure!(!names_someone, "with [server.auth], each caller's credential says who they are; leave out --user, --claims, --db-role and --role");
+            return Ok(None);
+        }
+        ensure!(self.is_loopback, "without authentication, anyone who can reach {listen} could use the databases; add [server.auth], or listen on 127.0.0.1");
+        let who = Who::new(&session::user(user, claims, environment)?, claims.clone()).map_err(|why| anyhow!(why))?;
+        Ok(Some((who, db_role.clone(), role.clone().unwrap_or_default())))
+    }
+
+    /// False if the store is down at the start. Later, that fails the reload.
+    async fn add_stored_rules(&mut self, store: &Arc<AdminStore>, connectors: &mut [Listed]) -> Result<bool> {
+        let read = async {
+            let (revision, mut all) = (store.revision().await?, Vec::new());
+            for listed in &*connectors {
+                all.push(store.rules(&listed.connector.id).await?);
+            }
+            rowgate_policy::Result::<_>::Ok((revision, all))
+        };
+        let read = read.await;
+        // Noted first, so that stored rules with a mistake are tried once, and not at each poll.
+        self.followed = Some((Arc::clone(store), read.as_ref().ok().map(|(revision, _)| *revision)));
+        match read {
+            Ok((_, all)) => connectors.iter_mut().zip(all).try_for_each(|(listed, stored)| add(listed, stored)).map(|()| true),
+            Err(outage) if outage.code == Code::DatabaseUnavailable && !self.has_loaded => {
+                tracing::warn!("every call is refused until the admin store is up. {}", outage.reason);
+                Ok(false)
+            }
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    fn audit(&mut self, settings: AuditSettings, directory: &Path) -> Result<Arc<AuditLog>> {
+        if let Some((_, log)) = self.logs.iter().find(|(known, _)| *known == settings) {
+            return Ok(Arc::clone(log));
+        }
+        let log = AuditLog::start(std::io::stdout(), &settings, directory)?;
+        self.logs.push((settings, Arc::clone(&log)));
+        Ok(log)
+    }
+}
+
+type Guest = (Who, Option<String>, rowgate_policy::Role);
+
+fn add(Listed { connector: Connector { id, rules, .. }, has_policy, .. }: &mut Listed, stored: StoredRules) -> Result<()> {
+    if let Some(policy) = stored.policy.filter(|_| !*has_policy) {
+        *rules = parse(&format!("the stored policy of {id}"), &policy)?;
+    }
+    for (name, text) in stored.roles {
+        if rules.roles.insert(name.clone(), parse(&format!("the stored role {name} of {id}"), &text)?).is_some() {
+            bail!("the role {name} of {id} is both in its policy and in the admin store; remove one");
+        }
+    }
+    Ok(())
+}
+
+fn parse(name: &str, text: &str) -> Result<Rules> {
+    let source = TomlFile::embedded(name, text);
+    let document = source.parse()?;
+    let lines = source.lines(&toml::Spanned::new(document.span(), toml::de::DeValue::Table(document.get_ref().clone())));
+    Ok(Rules { lines, ..source.deserialize_from(document)? })
+}
+
+async fn open(listed: Listed, guest: Option<Guest>, sandbox: Arc<Sandbox>, audit: Arc<AuditLog>) -> Result<(Endpoint, Arc<Caller>)> {
+    let Listed { mut connector, path, .. } = listed;
+    let id = connector.id.clone();
+    let opened = async {
+        session::choose_plugins(&mut connector, &[])?;
+        let gateway = Arc::new(Gateway::open(connector, &sandbox, audit).await?);
+        let caller = guest.clone().map_or_else(Arc::default, |(who, db_role, role)| Caller::new(who, db_role, role));
+        // With authentication no one acts as this caller, so only the policy and the plugins are in question.
+        session::check(&gateway, &caller, guest.is_some().then_some(true)).await?;
+        anyhow::Ok((gateway, caller))
+    };
+    let (gateway, caller) = opened.await.with_context(|| format!("in the connector {id}"))?;
+    Ok((Endpoint { path: path.unwrap_or_else(|| format!("/mcp/{id}")), id, gateway }, caller))
+}
