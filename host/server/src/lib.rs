@@ -1,5 +1,6 @@
 //! Serves a [`Gateway`](rowgate_gateway::Gateway) to agents over the Model Context Protocol.
 
+pub mod admin;
 mod handler;
 mod lines;
 mod stdio;

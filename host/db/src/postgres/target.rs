@@ -31,6 +31,17 @@ pub(crate) enum Address {
     Unix(PathBuf),
 }
 
+impl Address {
+    /// In one spelling, for comparing.
+    fn plain(&self) -> Self {
+        match self {
+            Self::Tcp(host, port) if host == "127.0.0.1" || host == "::1" => Self::Tcp("localhost".to_owned(), *port),
+            Self::Tcp(host, port) => Self::Tcp(host.to_ascii_lowercase(), *port),
+            Self::Unix(_) => self.clone(),
+        }
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -76,6 +87,13 @@ impl Target {
             }
         });
         Ok(Self { addresses: addresses.collect(), config })
+    }
+
+    /// As far as the URLs tell.
+    pub fn is_same_database(&self, other: &Self) -> bool {
+        let name = |target: &Self| target.config.get_dbname().or(target.config.get_user()).map(str::to_owned);
+        let is_shared = |ours: &Address| other.addresses.iter().any(|theirs| ours.plain() == theirs.plain());
+        name(self) == name(other) && self.addresses.iter().any(is_shared)
     }
 
     /// The time allowed for one address, logging in included.

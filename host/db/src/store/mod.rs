@@ -3,6 +3,7 @@
 //! It holds no tenant's rows and takes only the host's SQL, which is written once for both engines
 //! with `$1`, `$2` and so on. It need not be up: it is opened, and migrated, when it is first used.
 
+mod place;
 mod sqlite;
 mod value;
 
@@ -13,6 +14,7 @@ use tokio::sync::OnceCell;
 
 use crate::UrlError;
 use crate::postgres::OwnDatabase;
+pub use place::is_same_database;
 use sqlite::File;
 pub use value::{Row, Value};
 
