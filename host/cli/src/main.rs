@@ -46,6 +46,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
             Command::Eval(args) => commands::eval(*args).await,
             Command::Score(args) => commands::score(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
+            Command::Admin(args) => commands::admin(args).await,
         }
     });
     // A read of standard input may be blocking a thread for good.

@@ -33,6 +33,11 @@ pub fn print(text: &str) -> io::Result<()> {
     }
 }
 
+/// Says what a command did, apart from its result.
+pub fn explain(message: &str) {
+    complain(message);
+}
+
 /// Reports a command that ran, and did not succeed.
 pub fn failed(cause: &dyn Display) -> Status {
     complain(&format!("error: {cause}"));

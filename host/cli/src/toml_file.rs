@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use rowgate_policy::Lines;
+use rowgate_policy::{Lines, Rules};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
@@ -45,6 +45,13 @@ impl TomlFile {
 
     pub fn deserialize_from<T: DeserializeOwned>(&self, document: Spanned<DeTable<'_>>) -> Result<T> {
         T::deserialize(Deserializer::from(document)).map_err(|error| self.error_at(error.span(), error.message()))
+    }
+
+    /// The whole file as the body of a `policy` table, or of one of its roles.
+    pub fn rules(&self) -> Result<Rules> {
+        let document = self.parse()?;
+        let lines = self.lines(&Spanned::new(document.span(), DeValue::Table(document.get_ref().clone())));
+        Ok(Rules { lines, ..self.deserialize_from(document)? })
     }
 
     /// The line of each key beneath `root`, and of each string in a list.

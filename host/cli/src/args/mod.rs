@@ -1,5 +1,6 @@
 //! The command line.
 
+mod admin;
 mod eval;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use rowgate_author::{Kind, Language};
 use rowgate_policy::{Claims, Grants, Role};
 
+pub use admin::{AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand};
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
@@ -41,6 +43,8 @@ pub enum Command {
     /// Start, build, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
+    /// Manage the identities, keys, roles and policies of `host serve`
+    Admin(AdminArgs),
 }
 
 #[derive(Args)]

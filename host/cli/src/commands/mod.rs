@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod admin;
 mod call;
 mod eval;
 mod plugin;
@@ -10,6 +11,7 @@ use std::io;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+pub use admin::admin;
 pub use call::call;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;

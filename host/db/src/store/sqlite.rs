@@ -3,16 +3,18 @@
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rowgate_policy::Result;
 use rusqlite::types::Value as Stored;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::{Row, Step, Value};
 use crate::failures;
 
 const MAX_IDLE: usize = 4;
+/// How long to wait for another writer.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 type Error = Box<dyn std::error::Error + Send + Sync>;
 
@@ -66,8 +68,16 @@ fn open(path: &Path) -> Result<Connection, Error> {
         _ => {}
     }
     let connection = Connection::open(path)?;
-    connection.busy_timeout(Duration::from_secs(5))?;
-    connection.execute_batch("pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on")?;
+    connection.busy_timeout(PATIENCE)?;
+    // Where two hosts switch a new file at once, SQLite fails one without waiting.
+    let start = Instant::now();
+    while let Err(error) = connection.execute_batch("pragma journal_mode = wal") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > PATIENCE {
+            return Err(error.into());
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    connection.execute_batch("pragma synchronous = full; pragma foreign_keys = on")?;
     Ok(connection)
 }
 

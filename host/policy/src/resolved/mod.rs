@@ -58,13 +58,7 @@ impl Policies {
         let (unnarrowed, mut narrowed) = (Rules::default(), HashMap::new());
         let reader = rules.narrowing(&Role::Reader).is_none().then_some(("reader", &unnarrowed));
         for (name, own) in rules.roles.iter().map(|(name, own)| (name.as_str(), own)).chain(reader) {
-            let at = root.key("roles").key(name);
-            let role = match name.parse() {
-                Ok(role @ (Role::Reader | Role::Named(_))) => role,
-                Ok(_) => return Err(at.mistake(&format!("redefines the role `{name}`"), "Give yours another name.")),
-                Err(rule) => return Err(at.mistake("has a role with an invalid name", format!("Rename it: {rule}."))),
-            };
-            rules.ensure_narrowed_by(own, &at)?;
+            let (role, at) = rules.role(name, own)?;
             let policy = complete(&role, tables.narrowed(own, &names, &at)?, routines.narrowed(own, &names, &at)?)?;
             narrowed.insert(name.to_owned(), policy);
         }

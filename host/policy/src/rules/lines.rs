@@ -15,6 +15,10 @@ impl Lines {
         Self(Arc::new((file, lines)))
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.1.is_empty()
+    }
+
     pub(crate) fn root(&self) -> At {
         At { lines: self.clone(), keys: Vec::new() }
     }

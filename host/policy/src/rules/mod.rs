@@ -146,13 +146,29 @@ impl Rules {
         Err(Failure::blocked(Code::CapabilityDenied, format!("The policy has no role `{name}`."), hint))
     }
 
+    /// Fails for what can be told of its roles without the schema.
+    pub fn ensure_roles_narrow(&self) -> Result<()> {
+        self.roles.iter().try_for_each(|(name, own)| self.role(name, own).map(drop))
+    }
+
+    /// The role that `own` defines, and where: in these rules, or in a text of its own.
+    pub(crate) fn role(&self, name: &str, own: &Self) -> Result<(Role, At)> {
+        let at = if own.lines.is_empty() { self.lines.root().key("roles").key(name) } else { own.lines.root() };
+        let role = match name.parse() {
+            Ok(role @ (Role::Reader | Role::Named(_))) => role,
+            Ok(_) => return Err(at.mistake(&format!("redefines the role `{name}`"), "Give yours another name.")),
+            Err(rule) => return Err(at.mistake("has a role with an invalid name", format!("Rename it: {rule}."))),
+        };
+        self.ensure_narrowed_by(own, &at).map(|()| (role, at))
+    }
+
     pub(crate) fn narrowing(&self, role: &Role) -> Option<&Self> {
         self.roles.get(role.name())
     }
 
     /// Fails where a role's own keys ask for more than the connector has. Its tables and
     /// routines are checked once their names are resolved.
-    pub(crate) fn ensure_narrowed_by(&self, role: &Self, at: &At) -> Result<()> {
+    fn ensure_narrowed_by(&self, role: &Self, at: &At) -> Result<()> {
         let raised = role.stated_caps().into_iter().zip(self.caps(None));
         let raised = raised.filter(|((_, own), cap)| own.is_some_and(|own| own.get() > *cap)).map(|((key, _), _)| key);
         let others = [

@@ -23,7 +23,7 @@ pub use identities::{FIRST_ADMIN, IdentityChange, IdentityInfo};
 pub use keys::{KeyInfo, KeyStatus, NewKey};
 pub use mistake::unknown;
 pub use principal::{Binding, Principal};
-pub use rules::{RoleInfo, StoredRules};
+pub use rules::StoredRules;
 pub use settings::AdminSettings;
 
 pub struct AdminStore(Store);

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use rowgate_db::store::{Row, Step};
 use rowgate_policy::{Result, Role};
-use serde::Serialize;
 
-use super::mistake::{mistake, unknown};
+use super::mistake::unknown;
 use super::{AdminStore, intact, step};
 
 /// In place of a role's name, for the connector's own policy.
@@ -20,12 +19,6 @@ pub struct StoredRules {
     pub roles: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct RoleInfo {
-    pub name: String,
-    pub connector: String,
-}
-
 impl AdminStore {
     pub async fn rules(&self, connector: &str) -> Result<StoredRules> {
         let rows = self.query("select role, toml from rowgate_rules where connector = $1", [connector.into()]).await?;
@@ -36,12 +29,6 @@ impl AdminStore {
     /// Changes whenever the [rules](Self::rules) of any connector do.
     pub async fn revision(&self) -> Result<i64> {
         intact(self.query("select number from rowgate_revision", []).await?.first().and_then(|row| row.integer(0)))
-    }
-
-    /// The stored roles, by connector and name.
-    pub async fn roles(&self) -> Result<Vec<RoleInfo>> {
-        let roles = self.entries().await?.into_iter().filter(|(_, role)| role != POLICY);
-        Ok(roles.map(|(connector, name)| RoleInfo { name, connector }).collect())
     }
 
     /// The connectors that have a stored policy or role.
@@ -73,12 +60,8 @@ impl AdminStore {
         self.revise(set(connector, POLICY, toml)).await
     }
 
-    /// As [`Self::set_policy`]. Of the built-in roles, only `reader` can be narrowed.
+    /// As [`Self::set_policy`].
     pub async fn set_role(&self, connector: &str, role: &Role, toml: &str) -> Result<()> {
-        if matches!(role, Role::Writer | Role::Admin) {
-            let reason = format!("The role `{role}` is built in, and has whatever the policy opens.");
-            return Err(mistake(reason, "Give yours another name, or change the policy."));
-        }
         self.revise(set(connector, role.name(), toml)).await
     }
 
