@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use rowgate_policy::{Code, Engine, Failure};
 
-use crate::file::AuditFile;
+use crate::buffer::Receipt;
+use crate::file::Segment;
+use crate::log::blocking;
 use crate::{Decision, Entry, Kind, Operation, Outcome, Recorder};
 
 #[must_use]
@@ -42,34 +44,41 @@ impl Attempt {
         self.update(|operation| operation.row_count = Some(rows));
     }
 
-    /// Call this just before a commit. The outcome is `unknown` from here on, and the audit file,
-    /// if there is one, says so on disk. If this fails, roll back.
+    /// Call this just before a commit. The outcome is `unknown` from here on, and the audit file and
+    /// the buffer, if there are any, say so on disk. If this fails, roll back.
     pub async fn intend(&self) -> Result<(), Failure> {
         self.update(|operation| operation.outcome = Outcome::Unknown);
-        let saved = async {
-            match self.append_intent()? {
-                Some(file) => tokio::task::spawn_blocking(move || file.sync()).await?,
-                None => Ok(()),
-            }
-        };
-        saved.await.map_err(|error| {
-            tracing::error!("cannot save an intent to the audit file: {error}");
+        self.save_intent().await.map_err(|error| {
+            tracing::error!("cannot save the intent of a write: {error}");
             self.update(|operation| operation.outcome = Outcome::Unfinished);
             Failure::blocked(
                 Code::CapabilityDenied,
-                "The write could not be recorded in the audit file, so nothing was changed.",
+                "The write could not be recorded in the audit, so nothing was changed.",
                 "The operator can find the cause in the host's log. Reads still work.",
             )
         })
     }
 
+    async fn save_intent(&self) -> io::Result<()> {
+        let (segment, receipt) = self.append_intent()?;
+        if let Some(segment) = segment {
+            tokio::task::spawn_blocking(move || segment.sync()).await??;
+        }
+        if let Some(receipt) = receipt
+            && !receipt.is_stored().await
+        {
+            return Err(io::Error::other("the audit buffer is down"));
+        }
+        Ok(())
+    }
+
     /// Not left to the thread that syncs, where it could come after the entry of a dropped call.
-    fn append_intent(&self) -> io::Result<Option<Arc<AuditFile>>> {
+    fn append_intent(&self) -> io::Result<(Option<Arc<Segment>>, Option<Receipt>)> {
         let mut record = self.0.lock();
-        let Some(file) = record.file.clone() else { return Ok(None) };
-        file.append(&Entry { intent: true, ..record.entry(Decision::Unknown, None) }.line()?)?;
-        record.has_intent = true;
-        Ok(Some(file))
+        let intent = Entry { intent: true, ..record.entry(Decision::Unknown, None) };
+        let segment = record.stores.file.as_ref().map(|file| blocking(|| file.append(&intent.line()?))).transpose()?;
+        record.has_intent = segment.is_some();
+        Ok((segment, record.stores.buffer.as_ref().map(|buffer| buffer.push(&intent))))
     }
 
     /// Records how it ended, and passes that on.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use rowgate_policy::{Code, Role};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{Kind, Operation, Outcome};
@@ -60,7 +60,7 @@ pub struct Subject {
     pub role: Role,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Decision {
     Allowed,

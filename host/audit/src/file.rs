@@ -1,25 +1,56 @@
-//! The audit file. It only grows, a whole line at a time, so several processes can share it.
+//! The audit file. It grows a whole line at a time, so several processes can share it.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-#[derive(Debug)]
+use crate::rotation::{Limits, Rotation};
+
 pub(crate) struct AuditFile {
-    file: File,
-    path: PathBuf,
-    /// Whether the last write stopped in the middle of its line.
-    torn: Mutex<bool>,
-    directory_is_synced: AtomicBool,
+    current: Mutex<Arc<Segment>>,
+    rotation: Option<Rotation>,
 }
 
 impl AuditFile {
-    /// Creates it for its owner alone, and closes a line that a crash left open.
-    pub fn open(path: &Path) -> io::Result<Self> {
-        let mut file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
+    pub fn open(path: &Path, limits: Option<Limits>) -> io::Result<Self> {
+        let current = Segment::open(path)?;
+        let rotation = limits.map(|limits| Rotation::of(&current.path, limits)).transpose()?;
+        Ok(Self { current: Mutex::new(current), rotation })
+    }
+
+    /// Returns the file that got the line, which is the one to sync even if it is rotated first.
+    pub fn append(&self, line: &[u8]) -> io::Result<Arc<Segment>> {
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let turn = self.rotation.as_ref().map(Rotation::take_turn).transpose()?;
+        if let Some(turn) = &turn {
+            if let Err(error) = turn.make_room(line.len()) {
+                tracing::error!("cannot rotate the audit file, so it grows on: {error}");
+            }
+            if !turn.is_current(&current.file) {
+                *current = Segment::open(&current.path)?;
+            }
+        }
+        current.append(line)?;
+        Ok(Arc::clone(&current))
+    }
+}
+
+/// What has the audit file's name, or had it until a rotation.
+pub(crate) struct Segment {
+    file: File,
+    path: PathBuf,
+    /// Whether the last write stopped in the middle of its line.
+    torn: AtomicBool,
+    directory_is_synced: AtomicBool,
+}
+
+impl Segment {
+    /// Closes a line that a crash left open.
+    fn open(path: &Path) -> io::Result<Arc<Self>> {
+        let mut file = open_private(path)?;
         let mut last = *b"\n";
         if let Some(end) = file.metadata()?.len().checked_sub(1) {
             file.read_at(&mut last, end)?;
@@ -27,15 +58,15 @@ impl AuditFile {
         if last != *b"\n" {
             file.write_all(b"\n")?;
         }
-        Ok(Self { file, path: path.canonicalize()?, torn: Mutex::new(false), directory_is_synced: false.into() })
+        Ok(Arc::new(Self { file, path: path.canonicalize()?, torn: false.into(), directory_is_synced: false.into() }))
     }
 
     /// One `write`, never continued: another process's line could land between two.
-    pub fn append(&self, line: &[u8]) -> io::Result<()> {
-        let mut torn = self.torn.lock().unwrap_or_else(PoisonError::into_inner);
-        let bytes = if *torn { &[b"\n", line].concat() } else { line };
-        *torn = (&self.file).write(bytes)? < bytes.len();
-        if *torn { Err(io::Error::new(ErrorKind::WriteZero, "only a part of the line was written")) } else { Ok(()) }
+    fn append(&self, line: &[u8]) -> io::Result<()> {
+        let bytes = if self.torn.load(Ordering::Relaxed) { &[b"\n", line].concat() } else { line };
+        let torn = (&self.file).write(bytes)? < bytes.len();
+        self.torn.store(torn, Ordering::Relaxed);
+        if torn { Err(io::Error::new(ErrorKind::WriteZero, "only a part of the line was written")) } else { Ok(()) }
     }
 
     /// Blocks until the lines are on disk, and the file's name too: whichever process created it
@@ -48,4 +79,9 @@ impl AuditFile {
         }
         Ok(())
     }
+}
+
+/// Creates it, if it is missing, for its owner alone.
+pub(crate) fn open_private(path: &Path) -> io::Result<File> {
+    File::options().read(true).append(true).create(true).mode(0o600).open(path)
 }

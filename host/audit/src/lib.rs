@@ -4,16 +4,24 @@
 //! and the words of the database and of plugins, which can quote rows, are left out.
 
 mod attempt;
+mod buffer;
 mod entry;
 mod file;
 mod log;
 mod operation;
 mod record;
+mod reports;
+mod rotation;
+mod settings;
+mod sink;
 #[cfg(test)]
 mod tests;
 
 pub use attempt::Attempt;
+pub use buffer::Backlog;
 pub use entry::{Decision, Entry, Subject};
 pub use log::{AuditLog, OpenEntry};
 pub use operation::{Kind, Operation, Outcome};
 pub use record::Recorder;
+pub use reports::{Bucket, Calls, CallsQuery, Counts, Latency, Reports, Share, Summary, SummaryQuery};
+pub use settings::{AuditSettings, StartError};

@@ -1,4 +1,4 @@
-//! Writes entries as JSON lines, exactly one for each that was opened.
+//! Writes exactly one entry for each that was opened: to the sink, and to the file and the buffer if there are any.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,48 +8,82 @@ use rowgate_policy::Failure;
 use rowgate_policy::name::excerpt;
 use tokio::runtime::{Handle, RuntimeFlavor};
 
+use crate::buffer::{Buffer, Receipt};
 use crate::file::AuditFile;
 use crate::record::Record;
-use crate::{Decision, Entry, Recorder, Subject};
+use crate::rotation::Limits;
+use crate::sink::Sink;
+use crate::{AuditSettings, Backlog, Decision, Entry, Recorder, Reports, StartError, Subject};
 
 pub struct AuditLog {
-    sink: Mutex<Box<dyn Write + Send>>,
-    file: Option<Arc<AuditFile>>,
+    sink: Mutex<Sink>,
+    stores: Arc<Stores>,
+}
+
+/// Where entries are kept, and before them the intent of each write.
+#[derive(Default)]
+pub(crate) struct Stores {
+    pub file: Option<AuditFile>,
+    pub buffer: Option<Buffer>,
 }
 
 impl AuditLog {
-    pub fn stderr() -> Self {
-        Self::to(io::stderr())
+    /// Paths are relative to `directory`. A buffer need not be up, and its tasks need a Tokio runtime.
+    pub fn start(
+        sink: impl Write + Send + 'static,
+        settings: &AuditSettings,
+        directory: &Path,
+    ) -> Result<Arc<Self>, StartError> {
+        settings.check()?;
+        let keep = settings.keep_files.map_or(u32::MAX, u32::from);
+        let limits = settings.rotate_mb.map(|mb| Limits { bytes: u64::from(mb.get()) << 20, keep });
+        let path = settings.file.as_ref().map(|file| directory.join(file));
+        let file = path.map(|path| AuditFile::open(&path, limits).map_err(|cause| StartError::File { path, cause }));
+        let stores = Stores { file: file.transpose()?, buffer: Buffer::start(settings, directory)? };
+        Ok(Arc::new(Self { sink: Mutex::new(Sink::new(sink)), stores: Arc::new(stores) }))
     }
 
-    pub fn to(sink: impl Write + Send + 'static) -> Self {
-        Self { sink: Mutex::new(Box::new(sink)), file: None }
-    }
-
-    /// Appends each entry to this file too, and before that the intent of each write.
-    pub fn with_file(self, path: &Path) -> io::Result<Self> {
-        Ok(Self { file: Some(Arc::new(AuditFile::open(path)?)), ..self })
+    /// With no file and no buffer.
+    pub fn to(sink: impl Write + Send + 'static) -> Arc<Self> {
+        Arc::new(Self { sink: Mutex::new(Sink::new(sink)), stores: Arc::default() })
     }
 
     pub fn open(&self, connector: &str, identity: Subject, tool: &str) -> OpenEntry<'_> {
-        let (connector, tool, file) = (connector.to_owned(), excerpt(tool, 128), self.file.clone());
-        let recorder = Recorder::of(Record { connector, identity, tool, file, ..Record::default() });
+        let (connector, tool, stores) = (connector.to_owned(), excerpt(tool, 128), Arc::clone(&self.stores));
+        let recorder = Recorder::of(Record { connector, identity, tool, stores, ..Record::default() });
         OpenEntry { log: self, recorder, written: false }
     }
 
+    /// `None` without a buffer.
+    pub fn reports(&self) -> Option<&Reports> {
+        self.stores.buffer.as_ref().map(Buffer::reports)
+    }
+
+    /// All zero without a buffer.
+    pub fn backlog(&self) -> Backlog {
+        self.stores.buffer.as_ref().map(Buffer::backlog).unwrap_or_default()
+    }
+
+    /// Stores what is queued, ships what it can in a moment, and stops. Call it after the last call.
+    pub async fn finish(&self) {
+        if let Some(buffer) = &self.stores.buffer {
+            buffer.finish().await;
+        }
+    }
+
     /// A fault of the file does not keep the entry from the sink, nor the other way round.
-    fn write(&self, entry: &Entry, durably: bool) -> io::Result<()> {
+    fn append(&self, entry: &Entry, durably: bool) -> io::Result<()> {
         let line = entry.line()?;
-        let filed = self.file.as_ref().map_or(Ok(()), |file| {
-            file.append(&line)?;
-            if durably { blocking(|| file.sync()) } else { Ok(()) }
+        let filed = self.stores.file.as_ref().map_or(Ok(()), |file| {
+            let segment = file.append(&line)?;
+            if durably { segment.sync() } else { Ok(()) }
         });
-        filed.and(self.sink.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line))
+        filed.and(self.sink.lock().unwrap_or_else(PoisonError::into_inner).append(&line))
     }
 }
 
 /// An entry is also written on drop, which cannot await. The thread's other tasks move on meanwhile.
-fn blocking<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn blocking<T>(work: impl FnOnce() -> T) -> T {
     match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
         Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
         _ => work(),
@@ -72,18 +106,25 @@ impl OpenEntry<'_> {
         self.recorder.lock().plugin = Some((plugin.to_owned(), sha256));
     }
 
-    pub fn close(mut self, failure: Option<&Failure>) -> Entry {
-        self.write(if failure.is_some() { Decision::Failed } else { Decision::Allowed }, failure)
+    /// Returns once the entry is in the buffer. While that is down, the entry waits in memory instead.
+    pub async fn close(mut self, failure: Option<&Failure>) -> Entry {
+        let (entry, receipt) =
+            self.write(if failure.is_some() { Decision::Failed } else { Decision::Allowed }, failure);
+        if let Some(receipt) = receipt {
+            receipt.is_stored().await;
+        }
+        entry
     }
 
-    fn write(&mut self, ended: Decision, failure: Option<&Failure>) -> Entry {
+    fn write(&mut self, ended: Decision, failure: Option<&Failure>) -> (Entry, Option<Receipt>) {
         self.written = true;
         let record = self.recorder.lock();
         let entry = record.entry(ended, failure.map(|failure| failure.code));
-        if let Err(error) = self.log.write(&entry, record.has_intent) {
+        let receipt = self.log.stores.buffer.as_ref().map(|buffer| buffer.push(&entry));
+        if let Err(error) = blocking(|| self.log.append(&entry, record.has_intent)) {
             tracing::error!("cannot write the audit entry {}: {error}", entry.id);
         }
-        entry
+        (entry, receipt)
     }
 }
 

@@ -8,10 +8,9 @@ use rowgate_policy::{Actor, Code};
 use uuid::Uuid;
 
 use crate::entry::FORMAT_VERSION;
-use crate::file::AuditFile;
+use crate::log::Stores;
 use crate::{Decision, Entry, Operation, Outcome, Subject};
 
-#[derive(Debug)]
 pub(crate) struct Record {
     pub id: Uuid,
     pub time: Timestamp,
@@ -22,7 +21,7 @@ pub(crate) struct Record {
     /// Its name and its hash.
     pub plugin: Option<(String, String)>,
     pub operations: Vec<Operation>,
-    pub file: Option<Arc<AuditFile>>,
+    pub stores: Arc<Stores>,
     /// Whether the file has an intent, which the call's entry must supersede.
     pub has_intent: bool,
 }
@@ -38,7 +37,7 @@ impl Default for Record {
             tool: String::new(),
             plugin: None,
             operations: Vec::new(),
-            file: None,
+            stores: Arc::default(),
             has_intent: false,
         }
     }
@@ -75,7 +74,7 @@ impl Record {
 }
 
 /// Shared between a call's entry and the code behind its imports.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Recorder(Arc<Mutex<Record>>);
 
 impl Recorder {

@@ -2,16 +2,18 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::{fs, io};
 
 use rowgate_policy::{Code, Failure};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::{Attempt, AuditLog, Decision, Kind, OpenEntry, Outcome, Subject};
+use crate::{Attempt, AuditLog, AuditSettings, Decision, Kind, OpenEntry, Outcome, Subject};
 
-fn log_to(path: impl AsRef<Path>) -> AuditLog {
-    AuditLog::to(io::sink()).with_file(path.as_ref()).unwrap()
+fn log_to(path: impl AsRef<Path>) -> Arc<AuditLog> {
+    let settings = AuditSettings { file: Some(path.as_ref().to_owned()), ..AuditSettings::default() };
+    AuditLog::start(io::sink(), &settings, Path::new("")).unwrap()
 }
 
 fn call(log: &AuditLog) -> OpenEntry<'_> {
@@ -49,7 +51,7 @@ async fn an_intent_comes_first_and_the_calls_entry_supersedes_it() {
         );
 
         let ended = attempt.finish(failure.clone().map_or(Ok(()), Err));
-        assert_eq!(entry.close(ended.as_ref().err()).committed(), failure.is_none());
+        assert_eq!(entry.close(ended.as_ref().err()).await.committed(), failure.is_none());
         let [_, last] = &lines(&file)[..] else { panic!("not two lines after {failure:?}") };
         assert_eq!(
             json!([last["id"], last["intent"], last["operations"][0]["outcome"], last["decision"]]),
@@ -78,7 +80,7 @@ async fn without_a_file_a_lost_commit_is_unknown_whatever_the_plugin_says() {
     let attempt = update(&entry);
     attempt.intend().await.unwrap();
     attempt.fail(Failure::new(Code::DatabaseUnavailable, "lost"));
-    let entry = entry.close(None);
+    let entry = entry.close(None).await;
     assert_eq!((entry.decision, entry.code), (Decision::Unknown, Some(Code::DatabaseUnavailable)));
 }
 
@@ -90,12 +92,12 @@ async fn an_intent_that_cannot_be_saved_blocks_the_write() {
     let attempt = update(&entry);
     let refused = attempt.intend().await;
     assert_eq!(attempt.finish(refused).unwrap_err().code, Code::CapabilityDenied);
-    let entry = entry.close(None);
+    let entry = entry.close(None).await;
     assert_eq!((entry.decision, entry.operations[0].outcome), (Decision::Blocked, Outcome::Blocked));
 }
 
-#[test]
-fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
+#[tokio::test]
+async fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
     let log = AuditLog::to(io::sink());
     let entry = call(&log);
     for _ in 0..2 {
@@ -107,7 +109,7 @@ fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
         read.finish(Ok(())).unwrap();
         entry.recorder().attempt(Kind::Read).finish(Ok(())).unwrap();
     }
-    let entry = entry.close(None);
+    let entry = entry.close(None).await;
     assert!(!entry.committed());
     assert_eq!(json!(entry.operations[0])["dry_run"], true);
     assert_eq!(entry.operations.iter().map(|operation| operation.repeats).collect::<Vec<_>>(), [0, 0, 1, 0, 0]);

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use rowgate_audit::AuditSettings;
 use rowgate_db::Settings;
 use rowgate_gateway::{Connector, PluginSpec};
 use rowgate_policy::{Grants, Lines, Rules};
@@ -27,13 +28,7 @@ use crate::toml_file::TomlFile;
 struct File {
     connectors: BTreeMap<String, ConnectorEntry>,
     #[serde(default)]
-    audit: AuditEntry,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AuditEntry {
-    file: Option<PathBuf>,
+    audit: AuditSettings,
 }
 
 #[derive(Deserialize)]
@@ -74,7 +69,9 @@ struct LimitsEntry {
 pub struct Config {
     /// Its plugins are empty if it lists none.
     pub connector: Connector,
-    pub audit_file: Option<PathBuf>,
+    pub audit: AuditSettings,
+    /// What its paths are relative to.
+    pub directory: PathBuf,
 }
 
 /// With the connector called `wanted`, or the only one. Given an `other_url`, its own is not read.
@@ -128,7 +125,7 @@ pub fn load(
         rules: Rules { lines, ..policy },
         overview,
     };
-    Ok(Config { connector, audit_file: file.audit.file.map(|file| base.join(file)) })
+    Ok(Config { connector, audit: file.audit, directory: base.to_owned() })
 }
 
 fn choose<'a>(ids: &'a [String], wanted: Option<&str>) -> Result<&'a str> {

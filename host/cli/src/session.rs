@@ -1,11 +1,12 @@
 //! Turns flags, the environment and the config into a gateway and a caller.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rowgate_audit::AuditLog;
+use rowgate_audit::{AuditLog, AuditSettings};
 use rowgate_db::Settings;
 use rowgate_eval::{URL_VARIABLE, World};
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
@@ -26,6 +27,7 @@ pub struct Session {
     pub gateway: Arc<Gateway>,
     pub caller: Arc<Caller>,
     pub world: Option<World>,
+    audit: Arc<AuditLog>,
 }
 
 /// What a session will be, before anything is started.
@@ -33,7 +35,8 @@ pub struct Plan {
     connector: Connector,
     caller: Arc<Caller>,
     pub blueprint: Option<Blueprint>,
-    audit_file: Option<PathBuf>,
+    audit: AuditSettings,
+    directory: PathBuf,
     read_only: bool,
 }
 
@@ -48,14 +51,14 @@ impl Plan {
         let environment = Environment::load();
         let who = Who::new(&user(args, &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
         let caller = Caller::new(who, args.db_role.clone(), args.role.clone());
-        let Config { mut connector, audit_file } = config(args, &environment)?;
+        let Config { mut connector, audit, directory } = config(args, &environment)?;
         // A child that is given both a config and a URL works on its parent's scratch world.
-        let audit_file = audit_file.filter(|_| !args.url_from_env);
+        let audit = if args.url_from_env { AuditSettings::default() } else { audit };
         connector.rules.ensure_has(&args.role)?;
         choose_plugins(&mut connector, &args.plugins)?;
         let blueprint =
             args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo));
-        Ok(Self { connector, caller, blueprint, audit_file, read_only: args.read_only })
+        Ok(Self { connector, caller, blueprint, audit, directory, read_only: args.read_only })
     }
 
     pub fn plugin(&mut self, source: &Source) -> Option<&mut PluginSpec> {
@@ -75,22 +78,20 @@ impl Plan {
 
 impl Session {
     pub async fn open(args: SessionArgs) -> Result<Self> {
-        Self::start(Plan::new(&args)?, AuditLog::stderr()).await
+        Self::start(Plan::new(&args)?, io::stderr()).await
     }
 
     /// For commands that print a report. Their calls to a world that is thrown away need no record.
     pub async fn for_report(plan: Plan) -> Result<Self> {
         match plan.blueprint {
-            Some(_) => Self::start(Plan { audit_file: None, ..plan }, AuditLog::to(std::io::sink())).await,
-            None => Self::start(plan, AuditLog::stderr()).await,
+            Some(_) => Self::start(Plan { audit: AuditSettings::default(), ..plan }, io::sink()).await,
+            None => Self::start(plan, io::stderr()).await,
         }
     }
 
-    async fn start(plan: Plan, mut audit: AuditLog) -> Result<Self> {
-        let Plan { mut connector, caller, blueprint, audit_file, read_only } = plan;
-        if let Some(file) = audit_file {
-            audit = audit.with_file(&file).with_context(|| format!("cannot open the audit file {}", file.display()))?;
-        }
+    async fn start(plan: Plan, sink: impl Write + Send + 'static) -> Result<Self> {
+        let Plan { mut connector, caller, blueprint, audit, directory, read_only } = plan;
+        let audit = AuditLog::start(sink, &audit, &directory)?;
         if read_only {
             connector.plugins.iter_mut().for_each(|spec| spec.grants = spec.grants.without(Grant::Write));
         }
@@ -102,11 +103,11 @@ impl Session {
             connector.database.url = world.shared.url();
         }
 
-        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, audit).await?);
+        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, Arc::clone(&audit)).await?);
         if gateway.engine() == Engine::SqlServer {
             tracing::warn!("the SQL Server driver has not yet been run against a live server; see docs/engines.md");
         }
-        let session = Self { gateway, caller, world };
+        let session = Self { gateway, caller, world, audit };
         session.check_database(read_only).await?;
         session.gateway.verify_plugins(&session.caller).await?;
         Ok(session)
@@ -134,6 +135,7 @@ impl Session {
 
     pub async fn close(self) {
         self.gateway.close().await;
+        self.audit.finish().await;
     }
 }
 
@@ -178,7 +180,7 @@ fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
     let database = Settings { url, ..Settings::default() };
     let connector =
         Connector { id: id.to_owned(), database, rules: Rules::default(), overview: None, plugins: Vec::new() };
-    Ok(Config { connector, audit_file: None })
+    Ok(Config { connector, audit: AuditSettings::default(), directory: PathBuf::new() })
 }
 
 /// `--plugin` replaces the config's list. A plugin that both name keeps the config's terms, so

@@ -49,12 +49,12 @@ pub struct Gateway {
     sandbox: Arc<Sandbox>,
     /// A call holds on to its plugin, so one that is replaced finishes what it began.
     toolboxes: watch::Sender<Toolboxes>,
-    audit: AuditLog,
+    audit: Arc<AuditLog>,
 }
 
 impl Gateway {
     /// Loads the plugins. The database need not be up.
-    pub async fn open(connector: Connector, sandbox: &Arc<Sandbox>, audit: AuditLog) -> Result<Self, StartError> {
+    pub async fn open(connector: Connector, sandbox: &Arc<Sandbox>, audit: Arc<AuditLog>) -> Result<Self, StartError> {
         let database = Database::new(Db::new(connector.database)?, connector.rules, connector.overview);
         // The schema loads while the plugins do.
         let early = Arc::clone(&database);
@@ -169,11 +169,11 @@ impl Gateway {
             Ok(Some((toolbox, tool))) => self.run(&toolbox, &tool, caller, arguments, &mut entry).await,
             Err(failure) => Err(failure),
             Ok(None) => {
-                entry.close(Some(&Failure::new(Code::InvalidArguments, "unknown tool")));
+                entry.close(Some(&Failure::new(Code::InvalidArguments, "unknown tool"))).await;
                 return Err(self.unknown(caller, tool).await);
             }
         };
-        Ok(Reply::new(entry.close(outcome.as_ref().err()), outcome))
+        Ok(Reply::new(entry.close(outcome.as_ref().err()).await, outcome))
     }
 
     /// An eval's ground truth: a read for the host itself, by the same path as a plugin's and on
@@ -190,7 +190,7 @@ impl Gateway {
             presumes_grants: false,
         };
         let rows = scope.query(sql.to_owned(), Vec::new(), Some(u32::MAX)).await;
-        entry.close(rows.as_ref().err());
+        entry.close(rows.as_ref().err()).await;
         rows
     }
 
