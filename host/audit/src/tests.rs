@@ -9,6 +9,9 @@ use rowgate_policy::{Code, Failure};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use crate::file::AuditFile;
+use crate::rotation::Limits;
+use crate::sink::Sink;
 use crate::{Attempt, AuditLog, AuditSettings, Decision, Kind, OpenEntry, Outcome, Subject};
 
 fn log_to(path: impl AsRef<Path>) -> Arc<AuditLog> {
@@ -136,4 +139,47 @@ fn a_torn_last_line_is_closed_and_kept() {
         log_to(&file);
         assert_eq!(fs::read_to_string(&file).unwrap(), "{\"torn\n");
     }
+}
+
+#[test]
+fn writers_that_rotate_one_file_lose_no_line() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("audit.jsonl");
+    std::thread::scope(|scope| {
+        for writer in 0..4 {
+            let file = AuditFile::open(&path, Some(Limits { bytes: 200, keep: u32::MAX })).unwrap();
+            scope.spawn(move || {
+                for number in writer * 200..(writer + 1) * 200 {
+                    file.append(format!("{number}\n").as_bytes()).unwrap();
+                }
+            });
+        }
+    });
+    let files: Vec<_> = fs::read_dir(&directory).unwrap().map(|file| file.unwrap().path()).collect();
+    assert!(files.iter().all(|file| file.metadata().unwrap().len() <= 200));
+    let mut numbers: Vec<_> = files.iter().flat_map(lines).map(|line| line.as_u64().unwrap()).collect();
+    numbers.sort_unstable();
+    assert_eq!(numbers, Vec::from_iter(0..800));
+}
+
+#[test]
+fn a_stream_that_stalls_gets_whole_lines_and_one_that_fails_spoils_only_one() {
+    /// Takes a byte at a time, between its faults.
+    struct Faulty(std::vec::IntoIter<Option<io::ErrorKind>>, fs::File);
+
+    impl io::Write for Faulty {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.next().flatten().map_or_else(|| self.1.write(&bytes[..1]), |fault| Err(fault.into()))
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let file = NamedTempFile::new().unwrap();
+    let faults = vec![None, Some(io::ErrorKind::WouldBlock), None, None, None, Some(io::ErrorKind::BrokenPipe)];
+    let mut sink = Sink::new(Faulty(faults.into_iter(), file.reopen().unwrap()));
+    assert_eq!([b"ab\n", b"cd\n", b"ef\n"].map(|line| sink.append(line).is_ok()), [true, false, true]);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "ab\nc\nef\n");
 }

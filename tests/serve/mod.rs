@@ -1,0 +1,3 @@
+//! `host serve`, and what it rests on.
+
+mod audit;
