@@ -79,11 +79,23 @@ pub trait Desk: Store {
 
     /// Every row that a write could touch.
     fn state(&self) -> [String; 3] {
-        ["customers order by id", "orders order by customer_id, num", "changes"]
+        ["customers order by id", "orders order by customer_id, num", "changes order by id"]
             .map(|rows| self.query(&format!("select * from {rows}")))
     }
 }
 
 impl Desk for Database {
     const ENGINE: Engine = Engine::Postgres;
+}
+
+impl Desk for Sqlite {
+    const ENGINE: Engine = Engine::Sqlite;
+}
+
+impl Desk for MySql {
+    const ENGINE: Engine = Engine::MySql;
+}
+
+impl Desk for SqlServer {
+    const ENGINE: Engine = Engine::SqlServer;
 }

@@ -5,12 +5,11 @@ mod command;
 mod database;
 mod guests;
 mod models;
-mod twins;
-// mysql
+mod mysql;
+mod sqlite;
+mod sqlserver;
 mod store;
-// sqlite
-
-// sqlserver
+mod twins;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -20,12 +19,12 @@ pub use command::{Host, Ran, host};
 pub use database::{ALICE, Database, OTHER, SHIM, TENANTS, demo, tenants};
 pub use guests::{component, guest};
 pub use models::{Asked, KEY, Models, Reply};
-pub use twins::assert_twins_answer_alike;
-// use mysql
+pub use mysql::MySql;
 use serde_json::Value;
-// use sqlite
+pub use sqlite::Sqlite;
+pub use sqlserver::SqlServer;
 pub use store::Store;
-// use sqlserver
+pub use twins::assert_twins_answer_alike;
 
 /// Far more than anything needs, so that only a hang runs into it.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -9,7 +9,7 @@ use super::decimal::Decimal;
 use super::{array, invalid, moment};
 use crate::catalog::ValueType;
 use crate::name::excerpt;
-use crate::{Cell, Result};
+use crate::{Cell, Engine, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -20,11 +20,18 @@ pub(crate) enum Purpose {
 
 impl ValueType {
     /// `name` is that of the column or the argument.
-    pub(crate) fn coerce(&self, name: &str, cell: &Cell, purpose: Purpose) -> Result<Cell> {
+    pub(crate) fn coerce(&self, engine: Engine, name: &str, cell: &Cell, purpose: Purpose) -> Result<Cell> {
         if cell.text().is_some_and(|text| text.contains('\0')) {
             return Err(invalid(format!("`{name}` cannot hold a NUL character.")));
         }
-        self.fit(cell, purpose).ok_or_else(|| invalid(format!("`{name}` must be {}.", self.expected(purpose))))
+        match (self, self.fit(cell, purpose), engine) {
+            (_, None, _) => Err(invalid(format!("`{name}` must be {}.", self.expected(purpose)))),
+            // MySQL would take it for 0.
+            (Self::Decimal(_) | Self::Float { .. }, Some(Cell::Text(word)), Engine::MySql | Engine::SqlServer) => {
+                Err(invalid(format!("`{name}` must be a finite number: {engine} has no {word}.")))
+            }
+            (_, Some(fitted), _) => Ok(fitted),
+        }
     }
 
     fn fit(&self, cell: &Cell, purpose: Purpose) -> Option<Cell> {
@@ -216,8 +223,15 @@ mod tests {
             (&T::Date, json!("0044-03-15 10:00 BC"), None),
             (&local, json!("2026-01-31T23:59:60"), None),
         ] {
-            let cell = ty.coerce("c", &Cell::from(given.clone()), Purpose::Store).ok();
+            let cell = ty.coerce(Engine::Postgres, "c", &Cell::from(given.clone()), Purpose::Store).ok();
             assert_eq!(cell.as_ref().and_then(Cell::text), stored, "{ty:?} {given}");
         }
+    }
+
+    #[test]
+    fn only_an_engine_that_has_them_takes_numbers_that_are_not_finite() {
+        let taken =
+            |engine| ValueType::Decimal(None).coerce(engine, "c", &json!("NaN").into(), Purpose::Compare).is_ok();
+        assert_eq!([Engine::Postgres, Engine::MySql, Engine::SqlServer].map(taken), [true, false, false]);
     }
 }
