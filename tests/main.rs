@@ -25,6 +25,7 @@ mod records;
 mod sandbox;
 mod schema_doc;
 mod schema_tools;
+mod serve;
 mod sql_tools;
 mod support;
 mod terms;

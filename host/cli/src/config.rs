@@ -144,7 +144,10 @@ fn choose<'a>(ids: &'a [String], wanted: Option<&str>) -> Result<&'a str> {
 }
 
 /// Replaces each `${NAME}` in the strings under `value`.
-pub fn expand(value: &mut Spanned<DeValue<'_>>, environment: &Environment) -> Result<(), (Range<usize>, anyhow::Error)> {
+pub fn expand(
+    value: &mut Spanned<DeValue<'_>>,
+    environment: &Environment,
+) -> Result<(), (Range<usize>, anyhow::Error)> {
     let span = value.span();
     match value.get_mut() {
         DeValue::String(text) => *text = substitute(text, environment).map_err(|error| (span, error))?.into(),

@@ -10,7 +10,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use rowgate_author::{Kind, Language};
 use rowgate_policy::{Claims, Grants, Role};
 
-pub use admin::{AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand};
+pub use admin::{
+    AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand,
+};
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.

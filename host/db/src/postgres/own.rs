@@ -57,8 +57,12 @@ async fn query(client: &Client, (sql, params): &Step) -> Result<Vec<Row>, Error>
         Value::Text(text) => Param::text(text),
     });
     let value = |row: &tokio_postgres::Row, at: usize| {
-        let integer = || row.try_get::<_, i64>(at).or_else(|_| row.try_get::<_, i32>(at).map(i64::from)).map(Value::Integer);
-        integer().or_else(|_| row.try_get(at).map(Value::Real)).or_else(|_| row.try_get::<_, Option<String>>(at).map(Value::from)).unwrap_or(Value::Null)
+        let integer =
+            || row.try_get::<_, i64>(at).or_else(|_| row.try_get::<_, i32>(at).map(i64::from)).map(Value::Integer);
+        integer()
+            .or_else(|_| row.try_get(at).map(Value::Real))
+            .or_else(|_| row.try_get::<_, Option<String>>(at).map(Value::from))
+            .unwrap_or(Value::Null)
     };
     let rows = client.query_typed(sql, &bind(&params.collect::<Vec<_>>())).await?;
     Ok(rows.iter().map(|row| Row((0..row.len()).map(|at| value(row, at)).collect())).collect())

@@ -47,9 +47,13 @@ impl Store {
     /// `url` is `postgres://…`, or `sqlite:PATH` for a file that is made if it is missing.
     pub fn new(url: &str, directory: &Path, layout: Layout) -> Result<Self, UrlError> {
         let backend = match url.trim().split_once(':') {
-            Some(("sqlite", path)) => Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path)))),
+            Some(("sqlite", path)) => {
+                Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path))))
+            }
             Some(("postgres" | "postgresql", _)) => Backend::Postgres(OwnDatabase::new(url)?),
-            _ => return Err(UrlError(format!("the URL of the {} must start with sqlite: or postgres://", layout.name))),
+            _ => {
+                return Err(UrlError(format!("the URL of the {} must start with sqlite: or postgres://", layout.name)));
+            }
         };
         Ok(Self { backend, layout, migrated: OnceCell::new() })
     }
@@ -76,7 +80,10 @@ impl Store {
             Backend::Sqlite(file) => file.run(steps).await,
             Backend::Postgres(database) => database.run(&steps).await,
         };
-        rows.map_err(|failure| Failure { reason: format!("The {} failed: {}", self.layout.name, failure.reason), ..failure })
+        rows.map_err(|failure| Failure {
+            reason: format!("The {} failed: {}", self.layout.name, failure.reason),
+            ..failure
+        })
     }
 
     /// Each version is one transaction that begins by claiming its number, so of several hosts
@@ -85,8 +92,13 @@ impl Store {
         let (name, known) = (self.layout.name, self.layout.migrations.len());
         let mut found = self.version().await?;
         while let Some(statements) = self.layout.migrations.get(found) {
-            let claim = ("insert into rowgate_versions values ($1, $2)".to_owned(), vec![name.into(), Value::Integer(found as i64 + 1)]);
-            let applied = self.run([claim].into_iter().chain(statements.iter().map(|sql| ((*sql).to_owned(), Vec::new()))).collect()).await;
+            let claim = (
+                "insert into rowgate_versions values ($1, $2)".to_owned(),
+                vec![name.into(), Value::Integer(found as i64 + 1)],
+            );
+            let applied = self
+                .run([claim].into_iter().chain(statements.iter().map(|sql| ((*sql).to_owned(), Vec::new()))).collect())
+                .await;
             let before = std::mem::replace(&mut found, self.version().await?);
             if found == before {
                 applied?;

@@ -32,7 +32,8 @@ impl File {
 
     pub async fn run(&self, steps: Vec<Step>) -> Result<Vec<Row>> {
         let shared = Arc::clone(&self.0);
-        let rows = tokio::task::spawn_blocking(move || shared.run(&steps)).await.unwrap_or_else(|error| Err(error.into()));
+        let rows =
+            tokio::task::spawn_blocking(move || shared.run(&steps)).await.unwrap_or_else(|error| Err(error.into()));
         rows.map_err(|error| failures::unavailable(format!("{}: {error}.", self.0.path.display())))
     }
 }

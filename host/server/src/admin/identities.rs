@@ -130,9 +130,10 @@ impl IdentityChange {
             let sql = "update rowgate_identities set claims = $2, subject = $3 where name = $1";
             step(sql, [name.into(), claims.to_json().into(), claims.text("sub").into()])
         });
-        let db_role = self.db_role.clone().map(|role| {
-            step("update rowgate_identities set db_role = $2 where name = $1", [name.into(), role.into()])
-        });
+        let db_role = self
+            .db_role
+            .clone()
+            .map(|role| step("update rowgate_identities set db_role = $2 where name = $1", [name.into(), role.into()]));
         let disabled = self.disabled.map(i64::from).map(|flag| {
             step("update rowgate_identities set disabled = $2 where name = $1", [name.into(), flag.into()])
         });

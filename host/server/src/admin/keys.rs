@@ -91,7 +91,15 @@ impl KeyInfo {
             (None, None) => KeyStatus::Active,
         };
         let text = |at| row.text(at).map(str::to_owned);
-        Some(Self { id: text(0)?, identity: text(1)?, label: text(2)?, created: time(row, 3)?, expires, revoked, status })
+        Some(Self {
+            id: text(0)?,
+            identity: text(1)?,
+            label: text(2)?,
+            created: time(row, 3)?,
+            expires,
+            revoked,
+            status,
+        })
     }
 }
 

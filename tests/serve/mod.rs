@@ -1,0 +1,3 @@
+//! `host serve`, and what stands behind it.
+
+mod admin;
