@@ -45,6 +45,10 @@ pub enum StartError {
 }
 
 impl AuditSettings {
+    pub fn buffer_url(&self) -> Option<&str> {
+        self.buffer.as_ref().map(|Secret(url)| url.as_str())
+    }
+
     /// A key that would do nothing is a mistake.
     pub(crate) fn check(&self) -> Result<(), StartError> {
         let needs = |key, is_set: bool, other, other_is_set: bool| {

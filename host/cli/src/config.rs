@@ -8,20 +8,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rowgate_audit::AuditSettings;
 use rowgate_db::Settings;
+use rowgate_db::store::is_same_database;
 use rowgate_gateway::{Connector, PluginSpec};
 use rowgate_policy::{Grants, Lines, Rules};
+use rowgate_server::admin::AdminSettings;
+use rowgate_server::http::ServerSettings;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
-use toml::de::DeValue;
+use toml::de::{DeTable, DeValue};
 
 use crate::builtin;
 use crate::environment::Environment;
 use crate::toml_file::TomlFile;
+
+const NO_CONNECTOR: &str = "there is no connector; add one as [connectors.app], with a url";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,19 +34,23 @@ struct File {
     connectors: BTreeMap<String, ConnectorEntry>,
     #[serde(default)]
     audit: AuditSettings,
+    #[serde(default)]
+    server: ServerSettings,
+    #[serde(default)]
+    admin: AdminSettings,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ConnectorEntry {
     url: Option<String>,
+    path: Option<String>,
     pool_size: Option<NonZeroUsize>,
     pipeline: Option<bool>,
     user_lookup: Option<String>,
     overview: Option<String>,
     plugins: Option<Vec<PathOrTable>>,
-    #[serde(default)]
-    policy: Rules,
+    policy: Option<Rules>,
 }
 
 #[derive(Default, Deserialize)]
@@ -74,6 +83,21 @@ pub struct Config {
     pub directory: PathBuf,
 }
 
+/// All that `host serve` needs.
+pub struct Whole {
+    pub connectors: Vec<Listed>,
+    pub server: ServerSettings,
+    pub admin: AdminSettings,
+    pub audit: AuditSettings,
+}
+
+pub struct Listed {
+    pub connector: Connector,
+    pub path: Option<String>,
+    /// Whether the file gives it one, even an empty one.
+    pub has_policy: bool,
+}
+
 /// With the connector called `wanted`, or the only one. Given an `other_url`, its own is not read.
 pub fn load(
     source: &TomlFile,
@@ -81,56 +105,95 @@ pub fn load(
     other_url: Option<String>,
     environment: &Environment,
 ) -> Result<Config> {
-    let path = source.path();
-    let expand = |value: &mut Spanned<DeValue<'_>>| {
-        expand(value, environment).map_err(|(span, error)| source.error_at(Some(span), &error.to_string()))
-    };
     let mut document = source.parse()?;
-
-    // Only the chosen connector needs its variables set.
-    let (mut chosen, mut lines) = (None, Lines::default());
+    // Only what is used needs its variables set.
+    for unused in ["server", "admin"] {
+        document.get_mut().remove(unused);
+    }
     if let Some(DeValue::Table(connectors)) = document.get_mut().get_mut("connectors").map(Spanned::get_mut) {
         let ids: Vec<_> = connectors.keys().map(|id| id.get_ref().to_string()).collect();
-        let id = choose(&ids, wanted).with_context(|| format!("in {}", path.display()))?;
-        if let Some(entry) = connectors.get_mut(id) {
+        let chosen = choose(&ids, wanted).with_context(|| format!("in {}", source.path().display()))?;
+        for other in ids.iter().filter(|id| *id != chosen) {
+            connectors.remove(other.as_str()).map(|unused| source.deserialize_value::<ConnectorEntry>(unused)).transpose()?;
+        }
+    }
+    let Whole { mut connectors, audit, .. } = read(source, document, other_url, environment)?;
+    let Listed { connector, .. } = connectors.pop().context("the config has no connector")?;
+    Ok(Config { connector, audit, directory: source.directory().to_owned() })
+}
+
+pub fn load_whole(source: &TomlFile, other_url: Option<String>, environment: &Environment) -> Result<Whole> {
+    let whole = read(source, source.parse()?, other_url, environment)?;
+    let connectors = whole.connectors.iter().map(|Listed { connector, .. }| connector);
+    let databases = connectors.map(|connector| (format!("the connector {}", connector.id), &*connector.database.url));
+    let apart = || {
+        ensure!(!whole.connectors.is_empty(), NO_CONNECTOR);
+        let buffer = whole.audit.buffer_url().unwrap_or_default();
+        for (what, url) in databases.clone().chain([("the audit buffer".to_owned(), buffer)]) {
+            whole.admin.ensure_apart_from(&what, url, source.directory()).map_err(anyhow::Error::msg)?;
+        }
+        match databases.clone().find(|(_, url)| is_same_database(buffer, url, source.directory())) {
+            Some((what, _)) => bail!("the audit buffer and {what} are the same database; give `buffer` one of its own"),
+            None => Ok(()),
+        }
+    };
+    apart().with_context(|| format!("in {}", source.path().display()))?;
+    Ok(whole)
+}
+
+fn read(
+    source: &TomlFile,
+    mut document: Spanned<DeTable<'_>>,
+    other_url: Option<String>,
+    environment: &Environment,
+) -> Result<Whole> {
+    let mut lines = BTreeMap::new();
+    if let Some(DeValue::Table(connectors)) = document.get_mut().get_mut("connectors").map(Spanned::get_mut) {
+        for (id, entry) in connectors.iter_mut() {
             if let (DeValue::Table(keys), Some(_)) = (entry.get_mut(), &other_url) {
                 keys.remove("url");
             }
-            expand(entry)?;
-            lines = entry.get_ref().get("policy").map(|policy| source.lines(policy)).unwrap_or_default();
+            lines.extend(entry.get_ref().get("policy").map(|policy| (id.get_ref().to_string(), source.lines(policy))));
         }
-        chosen = Some(id.to_owned());
     }
-    document.get_mut().get_mut("audit").map(expand).transpose()?;
-    let mut file: File = source.deserialize_from(document)?;
-    let (id, entry) = chosen.and_then(|id| file.connectors.remove_entry(&id)).context("the config has no connector")?;
+    for (_, value) in document.get_mut().iter_mut() {
+        expand(value, environment).map_err(|(span, error)| source.error_at(Some(span), &error.to_string()))?;
+    }
+    let File { connectors, audit, server, admin } = source.deserialize_from(document)?;
+    let connectors = connectors.into_iter().map(|(id, entry)| {
+        let lines = lines.remove(&id).unwrap_or_default();
+        ConnectorEntry { url: other_url.clone().or(entry.url), ..entry }.into_listed(id, lines, source)
+    });
+    Ok(Whole { connectors: connectors.collect::<Result<_>>()?, server, admin, audit })
+}
 
-    let ConnectorEntry { url, pool_size, pipeline, user_lookup, overview, plugins, policy } = entry;
-    let url = other_url.or(url).with_context(|| {
-        format!("{}: the connector {id} has no `url`; add one, or give --demo or --world DIR", path.display())
-    })?;
-    if plugins.as_ref().is_some_and(Vec::is_empty) {
-        bail!(
-            "{}: the connector {id} lists no plugins; name one, or leave `plugins` out for {}",
-            path.display(),
-            builtin::DEFAULT
-        );
+impl ConnectorEntry {
+    fn into_listed(self, id: String, lines: Lines, source: &TomlFile) -> Result<Listed> {
+        let Self { url, path, pool_size, pipeline, user_lookup, overview, plugins, policy } = self;
+        let (file, base, has_policy) = (source.path().display(), source.directory(), policy.is_some());
+        let url = url
+            .with_context(|| format!("{file}: the connector {id} has no `url`; add one, or give --demo or --world DIR"))?;
+        if plugins.as_ref().is_some_and(Vec::is_empty) {
+            bail!(
+                "{file}: the connector {id} lists no plugins; name one, or leave `plugins` out for {}",
+                builtin::DEFAULT
+            );
+        }
+        let plugins = plugins.into_iter().flatten().map(|PathOrTable(entry)| entry.into_spec(base));
+        let connector = Connector {
+            plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {file}"))?,
+            id,
+            database: Settings { url, directory: base.to_owned(), pool_size, pipeline, user_lookup },
+            rules: Rules { lines, ..policy.unwrap_or_default() },
+            overview,
+        };
+        Ok(Listed { connector, path, has_policy })
     }
-    let base = path.parent().unwrap_or(Path::new(""));
-    let plugins = plugins.into_iter().flatten().map(|PathOrTable(entry)| entry.into_spec(base));
-    let connector = Connector {
-        plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {}", path.display()))?,
-        id,
-        database: Settings { url, directory: base.to_owned(), pool_size, pipeline, user_lookup },
-        rules: Rules { lines, ..policy },
-        overview,
-    };
-    Ok(Config { connector, audit: file.audit, directory: base.to_owned() })
 }
 
 fn choose<'a>(ids: &'a [String], wanted: Option<&str>) -> Result<&'a str> {
     match (wanted, ids) {
-        (_, []) => bail!("there is no connector; add one as [connectors.app], with a url"),
+        (_, []) => bail!(NO_CONNECTOR),
         (None, [only]) => Ok(only),
         (None, _) => bail!("there are several connectors; pick one with --connector: {}", ids.join(", ")),
         (Some(wanted), _) => match ids.iter().find(|id| *id == wanted) {

@@ -10,7 +10,7 @@ use rowgate_audit::{AuditLog, AuditSettings};
 use rowgate_db::Settings;
 use rowgate_eval::{URL_VARIABLE, World};
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
-use rowgate_policy::{Code, Engine, Grant, Rules};
+use rowgate_policy::{Claims, Code, Engine, Grant, Rules};
 use rowgate_sandbox::{Sandbox, Source};
 
 use crate::args::{ExtraGrants, SessionArgs};
@@ -49,7 +49,7 @@ impl Plan {
 
     pub fn without_extra_grants(args: &SessionArgs) -> Result<Self> {
         let environment = Environment::load();
-        let who = Who::new(&user(args, &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
+        let who = Who::new(&user(args.user.as_deref(), args.claims.as_ref(), &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
         let caller = Caller::new(who, args.db_role.clone(), args.role.clone());
         let Config { mut connector, audit, directory } = config(args, &environment)?;
         // A child that is given both a config and a URL works on its parent's scratch world.
@@ -104,39 +104,53 @@ impl Session {
         }
 
         let gateway = Arc::new(Gateway::open(connector, &sandbox()?, Arc::clone(&audit)).await?);
-        if gateway.engine() == Engine::SqlServer {
-            tracing::warn!("the SQL Server driver has not yet been run against a live server; see docs/engines.md");
-        }
-        let session = Self { gateway, caller, world, audit };
-        session.check_database(read_only).await?;
-        session.gateway.verify_plugins(&session.caller).await?;
-        Ok(session)
-    }
-
-    /// An unknown user or role, or a policy that does not fit, stops the start. An outage does not.
-    async fn check_database(&self, read_only: bool) -> Result<()> {
-        match tokio::time::timeout(PATIENCE, self.gateway.actor(&self.caller)).await {
-            Ok(Ok(actor)) => match actor.ensure_fit() {
-                Ok(()) if !read_only && let Err(unable) = actor.ensure_can_write() => return Err(unable.into()),
-                Ok(()) => {
-                    tracing::debug!("acting as the database role {}", actor.db_role());
-                    actor.surprises().for_each(|surprise| tracing::warn!("{surprise}"));
-                }
-                Err(unfit) => tracing::warn!("every statement will be refused. {unfit}"),
-            },
-            Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {
-                tracing::warn!("{}", outage.reason)
-            }
-            Ok(Err(failure)) => return Err(failure.into()),
-            Err(_) => tracing::warn!("the database has not answered yet"),
-        }
-        Ok(())
+        check(&gateway, &caller, if read_only { Check::Reads } else { Check::Writes }).await?;
+        Ok(Self { gateway, caller, world, audit })
     }
 
     pub async fn close(self) {
         self.gateway.close().await;
         self.audit.finish().await;
     }
+}
+
+/// How much must be in order at the start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    /// Where callers come later, each with an identity of their own.
+    Policy,
+    Reads,
+    Writes,
+}
+
+/// An unknown user or role, or a policy or a plugin that does not fit, stops the start. An outage does not.
+pub async fn check(gateway: &Gateway, caller: &Arc<Caller>, check: Check) -> Result<()> {
+    if gateway.engine() == Engine::SqlServer {
+        tracing::warn!("the SQL Server driver has not yet been run against a live server; see docs/engines.md");
+    }
+    let checked = async {
+        if check == Check::Policy {
+            return gateway.ensure_ready().await;
+        }
+        let actor = gateway.actor(caller).await?;
+        match actor.ensure_fit() {
+            Ok(()) if check == Check::Writes && let Err(unable) = actor.ensure_can_write() => return Err(unable),
+            Ok(()) => {
+                tracing::debug!("acting as the database role {}", actor.db_role());
+                actor.surprises().for_each(|surprise| tracing::warn!("{surprise}"));
+            }
+            Err(unfit) => tracing::warn!("every statement will be refused. {unfit}"),
+        }
+        Ok(())
+    };
+    match tokio::time::timeout(PATIENCE, checked).await {
+        Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {
+            tracing::warn!("{}", outage.reason)
+        }
+        Ok(checked) => checked?,
+        Err(_) => tracing::warn!("the database has not answered yet"),
+    }
+    Ok(gateway.verify_plugins(caller).await?)
 }
 
 pub fn sandbox() -> Result<Arc<Sandbox>> {
@@ -146,10 +160,10 @@ pub fn sandbox() -> Result<Arc<Sandbox>> {
 }
 
 /// Empty for no one. Either flag overrides the environment.
-pub fn user(args: &SessionArgs, environment: &Environment) -> Result<String> {
-    match (&args.user, &args.claims) {
+pub fn user(flag: Option<&str>, claims: Option<&Claims>, environment: &Environment) -> Result<String> {
+    match (flag, claims) {
         (None, None) => Ok(environment.get("ACTING_USER")?.unwrap_or_default()),
-        (user, _) => Ok(user.clone().unwrap_or_default()),
+        (user, _) => Ok(user.unwrap_or_default().to_owned()),
     }
 }
 
@@ -185,7 +199,7 @@ fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
 
 /// `--plugin` replaces the config's list. A plugin that both name keeps the config's terms, so
 /// that the flag never loosens a pin or a list of grants.
-fn choose_plugins(Connector { plugins, rules, .. }: &mut Connector, flagged: &[String]) -> Result<()> {
+pub fn choose_plugins(Connector { plugins, rules, .. }: &mut Connector, flagged: &[String]) -> Result<()> {
     if !flagged.is_empty() {
         let configured = std::mem::take(plugins);
         for plugin in flagged {

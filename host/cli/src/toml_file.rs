@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use rowgate_policy::{Lines, Rules};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, Deserializer};
+use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
 use crate::text;
 
@@ -33,6 +33,11 @@ impl TomlFile {
         &self.path
     }
 
+    /// What paths in it are relative to.
+    pub fn directory(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
         self.deserialize_from(self.parse()?)
     }
@@ -45,6 +50,10 @@ impl TomlFile {
 
     pub fn deserialize_from<T: DeserializeOwned>(&self, document: Spanned<DeTable<'_>>) -> Result<T> {
         T::deserialize(Deserializer::from(document)).map_err(|error| self.error_at(error.span(), error.message()))
+    }
+
+    pub fn deserialize_value<T: DeserializeOwned>(&self, value: Spanned<DeValue<'_>>) -> Result<T> {
+        T::deserialize(ValueDeserializer::from(value)).map_err(|error| self.error_at(error.span(), error.message()))
     }
 
     /// The whole file as the body of a `policy` table, or of one of its roles.

@@ -5,6 +5,8 @@ use std::path::Path;
 use rowgate_db::store::is_same_database;
 use serde::Deserialize;
 
+const DEFAULT_FILE: &str = "rowgate-admin.db";
+
 /// Not `Debug`, since the URL may hold a password.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,11 +16,16 @@ pub struct AdminSettings {
 
 impl Default for AdminSettings {
     fn default() -> Self {
-        Self { url: "sqlite:rowgate-admin.db".to_owned() }
+        Self { url: format!("sqlite:{DEFAULT_FILE}") }
     }
 }
 
 impl AdminSettings {
+    /// Whether a store was named, or has been made in the default place.
+    pub fn is_in_use(&self, directory: &Path) -> bool {
+        *self != Self::default() || directory.join(DEFAULT_FILE).exists()
+    }
+
     /// Fails if `url`, which is that of `what` (such as `the connector app`), names the admin store's
     /// database: an agent that could write there could make itself a key. Only the URLs are
     /// compared, so a second name for one server goes unnoticed.

@@ -7,12 +7,12 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::text::encode;
-use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use rowgate_audit::Decision;
+use rowgate_audit::{Backlog, Decision};
 
 use super::refusal::Why;
 use super::{Service, Site};
@@ -71,7 +71,11 @@ pub(super) async fn show(State(service): State<Arc<Service>>, Extension(site): E
     registry.register("requests_refused", "Requests that were turned away before they became a call", refusals);
     registry.register("reloads", "Reloads of the configuration", reloads);
     registry.register("requests_in_flight", "MCP requests that are being answered", ConstGauge::new(i64::from(service.usage.in_flight())));
-    let _ = &site;
+    let Backlog { queued, dropped, unshipped } = site.audit.backlog();
+    let gauge = |count| ConstGauge::new(i64::try_from(count).unwrap_or(i64::MAX));
+    registry.register("audit_queued", "Audit entries on their way to the buffer", gauge(queued));
+    registry.register("audit_unshipped", "Audit entries that the destination has yet to confirm", gauge(unshipped));
+    registry.register("audit_dropped", "Audit entries that the buffer missed", ConstCounter::new(dropped));
     let mut text = String::new();
     // Writing to a string cannot fail.
     let _ = encode(&mut text, &registry);

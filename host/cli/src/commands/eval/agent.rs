@@ -18,7 +18,7 @@ pub async fn agent(args: AgentArgs) -> Result<Status> {
 
 async fn run(AgentArgs { prompt, agent: flags, session: args }: AgentArgs) -> Result<Status> {
     let environment = Environment::load();
-    let user = session::user(&args, &environment)?;
+    let user = session::user(args.user.as_deref(), args.claims.as_ref(), &environment)?;
     let models = Models::new(environment, &flags.prices, None)?;
     let model = models.named(&flags.model)?;
     ensure!(!model.is_reference(), "the reference only plays a task's own solution; use it with `host eval`");

@@ -7,16 +7,16 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rowgate_audit::{AuditLog, AuditSettings};
 use rowgate_eval::World;
 use rowgate_gateway::{Caller, Connector, Gateway, Who};
-use rowgate_policy::{Code, Rules};
+use rowgate_policy::Code;
 use rowgate_sandbox::Sandbox;
-use rowgate_server::admin::{AdminSettings, AdminStore, StoredRules};
+use rowgate_server::admin::{AdminStore, StoredRules};
 use rowgate_server::http::{Endpoint, Site};
 use tokio::task::JoinSet;
 
 use crate::args::ServeArgs;
 use crate::config::{self, Listed, Whole};
 use crate::environment::Environment;
-use crate::session;
+use crate::session::{self, Check};
 use crate::toml_file::TomlFile;
 use crate::world::Blueprint;
 
@@ -45,14 +45,14 @@ impl Loader {
 
     pub async fn load(&mut self) -> Result<Site> {
         let (source, environment) = (TomlFile::read(&self.args.config)?, Environment::load());
-        let directory = source.path().parent().unwrap_or(Path::new(""));
+        let directory = source.directory();
         let other_url = self.world.as_ref().map(|world| world.shared.url());
         let Whole { mut connectors, server, admin, audit } = config::load_whole(&source, other_url, &environment)?;
         let guest = self.guest(server.authenticates(), &environment)?;
 
         let store = Arc::new(AdminStore::new(&admin, directory)?);
         // Without authentication a store is not made, but one that exists still holds policies.
-        let is_used = server.authenticates() || admin != AdminSettings::default() || directory.join(AdminSettings::DEFAULT_FILE).exists();
+        let is_used = server.authenticates() || admin.is_in_use(directory);
         let is_complete = !is_used || self.add_stored_rules(&store, &mut connectors).await?;
         let audit = self.audit(audit, directory)?;
 
@@ -84,7 +84,7 @@ impl Loader {
             return Ok(None);
         }
         ensure!(self.is_loopback, "without authentication, anyone who can reach {listen} could use the databases; add [server.auth], or listen on 127.0.0.1");
-        let who = Who::new(&session::user(user, claims, environment)?, claims.clone()).map_err(|why| anyhow!(why))?;
+        let who = Who::new(&session::user(user.as_deref(), claims.as_ref(), environment)?, claims.clone()).map_err(|why| anyhow!(why))?;
         Ok(Some((who, db_role.clone(), role.clone().unwrap_or_default())))
     }
 
@@ -124,21 +124,15 @@ type Guest = (Who, Option<String>, rowgate_policy::Role);
 
 fn add(Listed { connector: Connector { id, rules, .. }, has_policy, .. }: &mut Listed, stored: StoredRules) -> Result<()> {
     if let Some(policy) = stored.policy.filter(|_| !*has_policy) {
-        *rules = parse(&format!("the stored policy of {id}"), &policy)?;
+        *rules = TomlFile::embedded(&format!("the stored policy of {id}"), &policy).rules()?;
     }
     for (name, text) in stored.roles {
-        if rules.roles.insert(name.clone(), parse(&format!("the stored role {name} of {id}"), &text)?).is_some() {
+        let role = TomlFile::embedded(&format!("the stored role {name} of {id}"), &text).rules()?;
+        if rules.roles.insert(name.clone(), role).is_some() {
             bail!("the role {name} of {id} is both in its policy and in the admin store; remove one");
         }
     }
     Ok(())
-}
-
-fn parse(name: &str, text: &str) -> Result<Rules> {
-    let source = TomlFile::embedded(name, text);
-    let document = source.parse()?;
-    let lines = source.lines(&toml::Spanned::new(document.span(), toml::de::DeValue::Table(document.get_ref().clone())));
-    Ok(Rules { lines, ..source.deserialize_from(document)? })
 }
 
 async fn open(listed: Listed, guest: Option<Guest>, sandbox: Arc<Sandbox>, audit: Arc<AuditLog>) -> Result<(Endpoint, Arc<Caller>)> {
@@ -147,9 +141,9 @@ async fn open(listed: Listed, guest: Option<Guest>, sandbox: Arc<Sandbox>, audit
     let opened = async {
         session::choose_plugins(&mut connector, &[])?;
         let gateway = Arc::new(Gateway::open(connector, &sandbox, audit).await?);
-        let caller = guest.clone().map_or_else(Arc::default, |(who, db_role, role)| Caller::new(who, db_role, role));
-        // With authentication no one acts as this caller, so only the policy and the plugins are in question.
-        session::check(&gateway, &caller, guest.is_some().then_some(true)).await?;
+        let check = if guest.is_some() { Check::Writes } else { Check::Policy };
+        let caller = guest.map_or_else(Arc::default, |(who, db_role, role)| Caller::new(who, db_role, role));
+        session::check(&gateway, &caller, check).await?;
         anyhow::Ok((gateway, caller))
     };
     let (gateway, caller) = opened.await.with_context(|| format!("in the connector {id}"))?;
