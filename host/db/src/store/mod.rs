@@ -47,6 +47,9 @@ impl Store {
     /// `url` is `postgres://…`, or `sqlite:PATH` for a file that is made if it is missing.
     pub fn new(url: &str, directory: &Path, layout: Layout) -> Result<Self, UrlError> {
         let backend = match url.trim().split_once(':') {
+            Some(("sqlite", "" | "//" | ":memory:")) => {
+                return Err(UrlError(format!("the URL of the {} must name a file, as in sqlite:PATH", layout.name)));
+            }
             Some(("sqlite", path)) => {
                 Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path))))
             }
