@@ -25,7 +25,12 @@ pub fn claims(sub: &str, more: Value) -> Value {
 }
 
 pub fn token(sub: &str, more: Value) -> String {
-    jsonwebtoken::encode(&Header::default(), &claims(sub, more), &EncodingKey::from_secret(JWT_SECRET.as_bytes()).unwrap()).unwrap()
+    jsonwebtoken::encode(
+        &Header::default(),
+        &claims(sub, more),
+        &EncodingKey::from_secret(JWT_SECRET.as_bytes()).unwrap(),
+    )
+    .unwrap()
 }
 
 pub struct Service {
@@ -42,7 +47,12 @@ impl Service {
     pub fn start(host: Host) -> Self {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let mut command = host.command(&["serve", "--listen", "127.0.0.1:0"]);
-        let child = command.stdin(Stdio::null()).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(stdout.reopen().unwrap())
+            .stderr(stderr.reopen().unwrap())
+            .spawn()
+            .unwrap();
         let mut service = Self { child, address: String::new(), host, stdout, stderr };
         eventually("it listens", || {
             let log = service.log();
@@ -125,7 +135,8 @@ impl HttpReply {
         let head = head.to_lowercase();
         let length = head.split_once("content-length: ").and_then(|(_, rest)| rest.lines().next()?.parse().ok());
         reader.take(length.unwrap_or(u64::MAX)).read_to_string(&mut body)?;
-        let status = head.split(' ').nth(1).and_then(|status| status.parse().ok()).ok_or(std::io::ErrorKind::UnexpectedEof)?;
+        let status =
+            head.split(' ').nth(1).and_then(|status| status.parse().ok()).ok_or(std::io::ErrorKind::UnexpectedEof)?;
         Ok(Self { status, head, body })
     }
 }
@@ -157,7 +168,9 @@ impl Client {
         socket.set_read_timeout(Some(PATIENCE))?;
         socket.set_nodelay(true)?;
         let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        socket.write_all(format!("{method} {path} HTTP/1.1\r\n{headers}Content-Length: {length}\r\n\r\n").as_bytes()).map(|()| socket)
+        socket
+            .write_all(format!("{method} {path} HTTP/1.1\r\n{headers}Content-Length: {length}\r\n\r\n").as_bytes())
+            .map(|()| socket)
     }
 
     pub fn send(&self, method: &str, path: &str, body: &str) -> HttpReply {

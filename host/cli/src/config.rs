@@ -114,7 +114,10 @@ pub fn load(
         let ids: Vec<_> = connectors.keys().map(|id| id.get_ref().to_string()).collect();
         let chosen = choose(&ids, wanted).with_context(|| format!("in {}", source.path().display()))?;
         for other in ids.iter().filter(|id| *id != chosen) {
-            connectors.remove(other.as_str()).map(|unused| source.deserialize_value::<ConnectorEntry>(unused)).transpose()?;
+            connectors
+                .remove(other.as_str())
+                .map(|unused| source.deserialize_value::<ConnectorEntry>(unused))
+                .transpose()?;
         }
     }
     let Whole { mut connectors, audit, .. } = read(source, document, other_url, environment)?;
@@ -171,8 +174,9 @@ impl ConnectorEntry {
     fn into_listed(self, id: String, lines: Lines, source: &TomlFile) -> Result<Listed> {
         let Self { url, path, pool_size, pipeline, user_lookup, overview, plugins, policy } = self;
         let (file, base, has_policy) = (source.path().display(), source.directory(), policy.is_some());
-        let url = url
-            .with_context(|| format!("{file}: the connector {id} has no `url`; add one, or give --demo or --world DIR"))?;
+        let url = url.with_context(|| {
+            format!("{file}: the connector {id} has no `url`; add one, or give --demo or --world DIR")
+        })?;
         if plugins.as_ref().is_some_and(Vec::is_empty) {
             bail!(
                 "{file}: the connector {id} lists no plugins; name one, or leave `plugins` out for {}",

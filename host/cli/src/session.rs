@@ -49,7 +49,8 @@ impl Plan {
 
     pub fn without_extra_grants(args: &SessionArgs) -> Result<Self> {
         let environment = Environment::load();
-        let who = Who::new(&user(args.user.as_deref(), args.claims.as_ref(), &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
+        let who = Who::new(&user(args.user.as_deref(), args.claims.as_ref(), &environment)?, args.claims.clone())
+            .map_err(|why| anyhow!(why))?;
         let caller = Caller::new(who, args.db_role.clone(), args.role.clone());
         let Config { mut connector, audit, directory } = config(args, &environment)?;
         // A child that is given both a config and a URL works on its parent's scratch world.
@@ -134,7 +135,12 @@ pub async fn check(gateway: &Gateway, caller: &Arc<Caller>, check: Check) -> Res
         }
         let actor = gateway.actor(caller).await?;
         match actor.ensure_fit() {
-            Ok(()) if check == Check::Writes && let Err(unable) = actor.ensure_can_write() => return Err(unable),
+            Ok(())
+                if check == Check::Writes
+                    && let Err(unable) = actor.ensure_can_write() =>
+            {
+                return Err(unable);
+            }
             Ok(()) => {
                 tracing::debug!("acting as the database role {}", actor.db_role());
                 actor.surprises().for_each(|surprise| tracing::warn!("{surprise}"));

@@ -46,7 +46,13 @@ impl Caller {
     }
 
     /// One of many who share a gateway. Each of their calls waits for one of the `turns`.
-    pub fn among_others(who: Who, db_role: Option<String>, role: Role, name: Option<String>, turns: Option<Arc<Semaphore>>) -> Arc<Self> {
+    pub fn among_others(
+        who: Who,
+        db_role: Option<String>,
+        role: Role,
+        name: Option<String>,
+        turns: Option<Arc<Semaphore>>,
+    ) -> Arc<Self> {
         Arc::new(Self { who, db_role, role, name, turns, identity: OnceCell::new() })
     }
 

@@ -88,7 +88,9 @@ impl ServerHandler for Handler {
         let (started, reply) = (Instant::now(), self.unless_cancelled(&context, call).await);
         if let Some(meter) = &self.meter {
             let (tool, decision) = match &reply {
-                Ok(Ok(Reply { entry, .. })) => (if entry.plugin.is_some() { entry.tool.as_str() } else { "" }, entry.decision),
+                Ok(Ok(Reply { entry, .. })) => {
+                    (if entry.plugin.is_some() { entry.tool.as_str() } else { "" }, entry.decision)
+                }
                 Ok(Err(_unknown)) => ("", Decision::Failed),
                 Err(_) => ("", Decision::Cancelled),
             };

@@ -28,14 +28,17 @@ pub(super) async fn admit(State(service): State<Arc<Service>>, mut request: Requ
     let local = request.extensions().get::<LocalAddress>().map(|LocalAddress(address)| address.ip());
     // A load balancer's probe names any host, and is told nothing.
     let is_probe = matches!(request.uri().path(), "/healthz" | "/readyz");
-    let checked = host(&site.settings, headers, local).and_then(|host| Ok((foreign_origin(&site.settings, headers, &host)?, host)));
+    let checked = host(&site.settings, headers, local)
+        .and_then(|host| Ok((foreign_origin(&site.settings, headers, &host)?, host)));
     let response = match checked {
         Err(refusal) if !is_probe => refusal.into_response(),
         Ok((Some(origin), _)) if request.method() == Method::OPTIONS => shared_with(origin, preflight(headers)),
         checked => {
             let (origin, host) = checked.ok().unzip();
             let public = site.settings.public_url.as_ref().map(|url| url.0.as_str().trim_end_matches('/').to_owned());
-            request.extensions_mut().insert(BaseUrl(public.or(host.map(|host| format!("http://{host}"))).unwrap_or_default()));
+            request
+                .extensions_mut()
+                .insert(BaseUrl(public.or(host.map(|host| format!("http://{host}"))).unwrap_or_default()));
             request.extensions_mut().insert(site);
             origin.flatten().into_iter().fold(next.run(request).await, |response, origin| shared_with(origin, response))
         }
@@ -54,12 +57,18 @@ fn host(settings: &ServerSettings, headers: &HeaderMap, local: Option<IpAddr>) -
     };
     let given = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     given.filter(|given| !given.as_str().contains('@') && is_allowed(given)).ok_or_else(|| {
-        Why::Host.because("This Host is not allowed. The operator can add it to `allowed_hosts` under [server], or set `public_url`.")
+        Why::Host.because(
+            "This Host is not allowed. The operator can add it to `allowed_hosts` under [server], or set `public_url`.",
+        )
     })
 }
 
 /// The page's origin, where it is an allowed one other than the service's own.
-fn foreign_origin(settings: &ServerSettings, headers: &HeaderMap, host: &Authority) -> Result<Option<HeaderValue>, Refusal> {
+fn foreign_origin(
+    settings: &ServerSettings,
+    headers: &HeaderMap,
+    host: &Authority,
+) -> Result<Option<HeaderValue>, Refusal> {
     let Some(given) = headers.get(header::ORIGIN) else { return Ok(None) };
     let origin = given.to_str().ok().and_then(|origin| Url::parse(origin).ok()).map(|url| url.origin());
     let is = |url: &Url| Some(url.origin()) == origin;
@@ -69,7 +78,8 @@ fn foreign_origin(settings: &ServerSettings, headers: &HeaderMap, host: &Authori
     } else if settings.allowed_origins.iter().any(|url| is(&url.0)) {
         Ok(Some(given.clone()))
     } else {
-        Err(Why::Origin.because("This Origin is not allowed. The operator can add it to `allowed_origins` under [server]."))
+        Err(Why::Origin
+            .because("This Origin is not allowed. The operator can add it to `allowed_origins` under [server]."))
     }
 }
 

@@ -18,7 +18,10 @@ pub(super) async fn alive() -> &'static str {
 }
 
 /// One connector that is down does not take the others out of service.
-pub(super) async fn ready(State(service): State<Arc<Service>>, Extension(site): Extension<Arc<Site>>) -> (StatusCode, &'static str) {
+pub(super) async fn ready(
+    State(service): State<Arc<Service>>,
+    Extension(site): Extension<Arc<Site>>,
+) -> (StatusCode, &'static str) {
     let store_is_up = async {
         match &site.admin {
             Some(store) => store.revision().await.is_ok(),

@@ -52,7 +52,8 @@ impl Usage {
             return Err(Why::Rate.because(format!("An identity may make {rate} requests a second.")));
         }
         if account.in_flight >= limits.calls_per_identity() {
-            return Err(Why::IdentityBusy.because(format!("An identity may have {} calls in flight.", limits.calls_per_identity())));
+            return Err(Why::IdentityBusy
+                .because(format!("An identity may have {} calls in flight.", limits.calls_per_identity())));
         }
         if *in_flight >= limits.calls_in_flight() {
             return Err(Why::ServiceBusy.because("The service has as many calls in flight as it may. Try again."));

@@ -37,10 +37,13 @@ pub(super) async fn answer(
     let at = site.find(request.uri.path()).ok_or_else(not_found)?;
     let endpoint = &site.endpoints[at];
     let (caller, _place) = match &site.callers {
-        Callers::Unverified(guests) => (Arc::clone(guests.get(at).ok_or_else(not_found)?), service.usage.enter("", limits)?),
+        Callers::Unverified(guests) => {
+            (Arc::clone(guests.get(at).ok_or_else(not_found)?), service.usage.enter("", limits)?)
+        }
         Callers::Verified(verifier) => {
             let visitor = verifier.verify(&request.headers).await;
-            let visitor = visitor.map_err(|refusal| refusal.with_metadata(format!("{base}{METADATA}{}", endpoint.path)))?;
+            let visitor =
+                visitor.map_err(|refusal| refusal.with_metadata(format!("{base}{METADATA}{}", endpoint.path)))?;
             let place = service.usage.enter(&visitor.key, limits)?;
             (caller(visitor, endpoint, &place)?, place)
         }
@@ -64,13 +67,19 @@ pub(super) async fn answer(
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(limits.max_body_bytes());
-    let transport = StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
+    let transport =
+        StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
     Ok(transport.handle(Request::from_parts(request, body)).await.into_response())
 }
 
-fn caller(visitor: Visitor, Endpoint { id, gateway, .. }: &Endpoint, place: &Place<'_>) -> Result<Arc<Caller>, Refusal> {
+fn caller(
+    visitor: Visitor,
+    Endpoint { id, gateway, .. }: &Endpoint,
+    place: &Place<'_>,
+) -> Result<Arc<Caller>, Refusal> {
     let role = visitor.role_on(id).ok_or_else(|| {
-        Why::Forbidden.because(format!("This identity has no role on {id}. The operator can give it one with `host admin bind`."))
+        Why::Forbidden
+            .because(format!("This identity has no role on {id}. The operator can give it one with `host admin bind`."))
     })?;
     gateway.ensure_role(&role).map_err(|unknown| Why::Forbidden.because(unknown.reason))?;
     // An identity's database role is for the connectors that have roles.
@@ -82,12 +91,17 @@ fn caller(visitor: Visitor, Endpoint { id, gateway, .. }: &Endpoint, place: &Pla
 async fn read(request: &Parts, body: Body, limits: LimitSettings) -> Result<Body, Refusal> {
     let max = limits.max_body_bytes();
     let too_large = || Why::TooLarge.because(format!("A request may have {max} bytes."));
-    if request.headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok()) > Some(max as u64) {
+    if request.headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok())
+        > Some(max as u64)
+    {
         return Err(too_large());
     }
     match tokio::time::timeout(limits.client_timeout(), axum::body::to_bytes(body, max)).await {
         Ok(bytes) => bytes.map(Body::from).map_err(|_| too_large()),
-        Err(_) => Err(Why::SlowClient.because(format!("The request's body did not arrive within {:?}.", limits.client_timeout()))),
+        Err(_) => {
+            Err(Why::SlowClient
+                .because(format!("The request's body did not arrive within {:?}.", limits.client_timeout())))
+        }
     }
 }
 

@@ -29,7 +29,8 @@ pub(super) struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Self {
-        let seconds = Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 2.0, 17))) as fn() -> _);
+        let seconds =
+            Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 2.0, 17))) as fn() -> _);
         Self { calls: Family::default(), seconds, refusals: Family::default(), reloads: Family::default() }
     }
 }
@@ -64,13 +65,21 @@ impl CallMeter {
     }
 }
 
-pub(super) async fn show(State(service): State<Arc<Service>>, Extension(site): Extension<Arc<Site>>) -> impl IntoResponse {
-    let (Metrics { calls, seconds, refusals, reloads }, mut registry) = (service.metrics.clone(), Registry::with_prefix("rowgate"));
+pub(super) async fn show(
+    State(service): State<Arc<Service>>,
+    Extension(site): Extension<Arc<Site>>,
+) -> impl IntoResponse {
+    let (Metrics { calls, seconds, refusals, reloads }, mut registry) =
+        (service.metrics.clone(), Registry::with_prefix("rowgate"));
     registry.register("calls", "Tool calls", calls);
     registry.register("call_seconds", "How long tool calls took", seconds);
     registry.register("requests_refused", "Requests that were turned away before they became a call", refusals);
     registry.register("reloads", "Reloads of the configuration", reloads);
-    registry.register("requests_in_flight", "MCP requests that are being answered", ConstGauge::new(i64::from(service.usage.in_flight())));
+    registry.register(
+        "requests_in_flight",
+        "MCP requests that are being answered",
+        ConstGauge::new(i64::from(service.usage.in_flight())),
+    );
     let Backlog { queued, dropped, unshipped } = site.audit.backlog();
     let gauge = |count| ConstGauge::new(i64::try_from(count).unwrap_or(i64::MAX));
     registry.register("audit_queued", "Audit entries on their way to the buffer", gauge(queued));

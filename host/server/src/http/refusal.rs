@@ -69,7 +69,9 @@ impl IntoResponse for Refusal {
             let metadata = self.metadata_url.map(|url| format!(r#"resource_metadata="{url}""#));
             let cause = (self.why == Why::BadCredential).then(|| format!(r#"error="{error}""#));
             let challenge = format!("Bearer {}", Vec::from_iter(metadata.into_iter().chain(cause)).join(", "));
-            response.headers_mut().extend(HeaderValue::try_from(challenge.trim_end()).map(|value| (WWW_AUTHENTICATE, value)));
+            response
+                .headers_mut()
+                .extend(HeaderValue::try_from(challenge.trim_end()).map(|value| (WWW_AUTHENTICATE, value)));
         } else if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
             response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
         }

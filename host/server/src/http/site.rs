@@ -65,7 +65,15 @@ impl Site {
             None => Callers::Unverified(guests),
         };
         let admin = settings.authenticates().then_some(admin);
-        Ok(Self { endpoints, admin, audit, settings, callers, is_incomplete: false, replaced: CancellationToken::new() })
+        Ok(Self {
+            endpoints,
+            admin,
+            audit,
+            settings,
+            callers,
+            is_incomplete: false,
+            replaced: CancellationToken::new(),
+        })
     }
 
     /// Refuses every call, for want of the policies in the admin store.
@@ -81,7 +89,9 @@ impl Site {
 }
 
 fn is_free_path(path: &str) -> bool {
-    let is_plain = |segment: &str| !segment.is_empty() && segment.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let is_plain = |segment: &str| {
+        !segment.is_empty() && segment.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    };
     path.strip_prefix('/').is_some_and(|path| {
         path.split('/').all(is_plain) && path.split('/').next().is_some_and(|first| !OWN_PATHS.contains(&first))
     })

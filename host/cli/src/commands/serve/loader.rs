@@ -35,7 +35,15 @@ pub(super) struct Loader {
 impl Loader {
     pub async fn new(args: ServeArgs, is_loopback: bool) -> Result<Self> {
         let world = if args.demo { Some(Blueprint::demo().build().await?) } else { None };
-        Ok(Self { args, is_loopback, sandbox: session::sandbox()?, world, logs: Vec::new(), followed: None, has_loaded: false })
+        Ok(Self {
+            args,
+            is_loopback,
+            sandbox: session::sandbox()?,
+            world,
+            logs: Vec::new(),
+            followed: None,
+            has_loaded: false,
+        })
     }
 
     pub async fn stored_rules_changed(&self) -> bool {
@@ -64,7 +72,8 @@ impl Loader {
         let mut opened = opening.join_all().await;
         opened.sort_by_key(|(place, _)| *place);
         let (endpoints, guests) = opened.into_iter().map(|(_, opened)| opened).collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        let site = Site::new(server, endpoints, guests, store, audit).map_err(|why| anyhow!("{}: {why}", source.path().display()))?;
+        let site = Site::new(server, endpoints, guests, store, audit)
+            .map_err(|why| anyhow!("{}: {why}", source.path().display()))?;
         self.has_loaded = true;
         Ok(if is_complete { site } else { site.incomplete() })
     }
@@ -80,11 +89,18 @@ impl Loader {
         let ServeArgs { user, claims, db_role, role, listen, .. } = &self.args;
         if authenticates {
             let names_someone = user.is_some() || claims.is_some() || db_role.is_some() || role.is_some();
-            ensure!(!names_someone, "with [server.auth], each caller's credential says who they are; leave out --user, --claims, --db-role and --role");
+            ensure!(
+                !names_someone,
+                "with [server.auth], each caller's credential says who they are; leave out --user, --claims, --db-role and --role"
+            );
             return Ok(None);
         }
-        ensure!(self.is_loopback, "without authentication, anyone who can reach {listen} could use the databases; add [server.auth], or listen on 127.0.0.1");
-        let who = Who::new(&session::user(user.as_deref(), claims.as_ref(), environment)?, claims.clone()).map_err(|why| anyhow!(why))?;
+        ensure!(
+            self.is_loopback,
+            "without authentication, anyone who can reach {listen} could use the databases; add [server.auth], or listen on 127.0.0.1"
+        );
+        let who = Who::new(&session::user(user.as_deref(), claims.as_ref(), environment)?, claims.clone())
+            .map_err(|why| anyhow!(why))?;
         Ok(Some((who, db_role.clone(), role.clone().unwrap_or_default())))
     }
 
@@ -101,7 +117,9 @@ impl Loader {
         // Noted first, so that stored rules with a mistake are tried once, and not at each poll.
         self.followed = Some((Arc::clone(store), read.as_ref().ok().map(|(revision, _)| *revision)));
         match read {
-            Ok((_, all)) => connectors.iter_mut().zip(all).try_for_each(|(listed, stored)| add(listed, stored)).map(|()| true),
+            Ok((_, all)) => {
+                connectors.iter_mut().zip(all).try_for_each(|(listed, stored)| add(listed, stored)).map(|()| true)
+            }
             Err(outage) if outage.code == Code::DatabaseUnavailable && !self.has_loaded => {
                 tracing::warn!("every call is refused until the admin store is up. {}", outage.reason);
                 Ok(false)
@@ -122,7 +140,10 @@ impl Loader {
 
 type Guest = (Who, Option<String>, rowgate_policy::Role);
 
-fn add(Listed { connector: Connector { id, rules, .. }, has_policy, .. }: &mut Listed, stored: StoredRules) -> Result<()> {
+fn add(
+    Listed { connector: Connector { id, rules, .. }, has_policy, .. }: &mut Listed,
+    stored: StoredRules,
+) -> Result<()> {
     if let Some(policy) = stored.policy.filter(|_| !*has_policy) {
         *rules = TomlFile::embedded(&format!("the stored policy of {id}"), &policy).rules()?;
     }
@@ -135,7 +156,12 @@ fn add(Listed { connector: Connector { id, rules, .. }, has_policy, .. }: &mut L
     Ok(())
 }
 
-async fn open(listed: Listed, guest: Option<Guest>, sandbox: Arc<Sandbox>, audit: Arc<AuditLog>) -> Result<(Endpoint, Arc<Caller>)> {
+async fn open(
+    listed: Listed,
+    guest: Option<Guest>,
+    sandbox: Arc<Sandbox>,
+    audit: Arc<AuditLog>,
+) -> Result<(Endpoint, Arc<Caller>)> {
     let Listed { mut connector, path, .. } = listed;
     let id = connector.id.clone();
     let opened = async {

@@ -20,17 +20,22 @@ const POLL: Duration = Duration::from_secs(2);
 pub async fn serve(args: ServeArgs) -> Result<Status> {
     let (stop, hangups) = (super::stop_signal()?, signal(SignalKind::hangup())?);
     let addresses = tokio::net::lookup_host(&args.listen).await;
-    let addresses: Vec<_> = addresses.with_context(|| format!("cannot listen on {}; give an address such as 127.0.0.1:8080", args.listen))?.collect();
+    let addresses: Vec<_> = addresses
+        .with_context(|| format!("cannot listen on {}; give an address such as 127.0.0.1:8080", args.listen))?
+        .collect();
     let mut loader = Loader::new(args, addresses.iter().all(|address| address.ip().is_loopback())).await?;
     let Some(site) = stop.run_until_cancelled(loader.load()).await.transpose()? else { return Ok(Status::Fine) };
 
     let listener = TcpListener::bind(addresses.as_slice()).await;
-    let listener = listener.with_context(|| format!("cannot listen on {}; pick another address with --listen", loader.args.listen))?;
+    let listener = listener
+        .with_context(|| format!("cannot listen on {}; pick another address with --listen", loader.args.listen))?;
     let base = format!("http://{}", listener.local_addr()?);
     site.endpoints.iter().for_each(|endpoint| tracing::info!("serving {} at {base}{}", endpoint.id, endpoint.path));
     match site.admin {
         Some(_) => tracing::info!("the portal is at {base}/portal"),
-        None => tracing::info!("there is no [server.auth], so callers are not asked who they are, and the portal is off"),
+        None => {
+            tracing::info!("there is no [server.auth], so callers are not asked who they are, and the portal is off")
+        }
     }
     tracing::info!("listening on {base}");
 

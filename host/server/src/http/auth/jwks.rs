@@ -42,7 +42,8 @@ impl KeySet {
         if url.scheme() != "https" && !is_local {
             return Err("`jwks_url` must begin with https://, or anyone on the way could add a key".to_owned());
         }
-        let client = reqwest::Client::builder().timeout(Duration::from_secs(5)).redirect(reqwest::redirect::Policy::none());
+        let client =
+            reqwest::Client::builder().timeout(Duration::from_secs(5)).redirect(reqwest::redirect::Policy::none());
         let client = if is_local { client.no_proxy() } else { client }.build().map_err(|error| error.to_string())?;
         Ok(Self(Arc::new(Source { url, client, known: Mutex::default(), fetching: Default::default() })))
     }
@@ -95,7 +96,8 @@ impl KeySet {
         struct Document {
             keys: Vec<Value>,
         }
-        let (mut response, mut body) = (self.0.client.get(self.0.url.clone()).send().await?.error_for_status()?, Vec::new());
+        let (mut response, mut body) =
+            (self.0.client.get(self.0.url.clone()).send().await?.error_for_status()?, Vec::new());
         while let Some(chunk) = response.chunk().await?.filter(|_| body.len() < MAX_BYTES) {
             body.extend(chunk);
         }

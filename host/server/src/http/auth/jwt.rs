@@ -21,7 +21,9 @@ impl Tokens {
     pub fn new(settings: &AuthSettings) -> Result<Self, String> {
         let secret = settings.jwt_secret.as_ref().map(|secret| {
             if secret.len() < MIN_SECRET_BYTES {
-                tracing::warn!("`jwt_secret` has fewer than {MIN_SECRET_BYTES} bytes, so it can be guessed from any token");
+                tracing::warn!(
+                    "`jwt_secret` has fewer than {MIN_SECRET_BYTES} bytes, so it can be guessed from any token"
+                );
             }
             let key = DecodingKey::from_secret(secret.as_bytes()).ok().filter(|_| !secret.trim().is_empty());
             key.ok_or("`jwt_secret` is empty; set it, or leave it out")
@@ -46,7 +48,9 @@ impl Tokens {
             (_, Some(published)) => published.find(header.kid.as_deref(), header.alg).await?,
             (_, None) => None,
         };
-        let key = key.ok_or_else(|| Why::BadCredential.because("This service has no key for the token's algorithm and `kid`."))?;
+        let key = key.ok_or_else(|| {
+            Why::BadCredential.because("This service has no key for the token's algorithm and `kid`.")
+        })?;
         let mut rules = self.rules.clone();
         rules.algorithms = vec![header.alg];
         Ok(jsonwebtoken::decode(token, &key, &rules).map_err(invalid)?.claims)

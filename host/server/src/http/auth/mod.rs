@@ -53,7 +53,10 @@ impl Visitor {
 impl Verifier {
     pub fn new(settings: AuthSettings, store: Arc<AdminStore>) -> Result<Self, String> {
         if settings.role_claim.as_ref().is_some_and(|claim| claim.starts_with("user_metadata")) {
-            return Err("users can edit their own `user_metadata`, so `role_claim` cannot be there; use `app_metadata`".to_owned());
+            return Err(
+                "users can edit their own `user_metadata`, so `role_claim` cannot be there; use `app_metadata`"
+                    .to_owned(),
+            );
         }
         Ok(Self { tokens: Tokens::new(&settings)?, settings, store })
     }
@@ -70,7 +73,11 @@ impl Verifier {
             return Err(Why::NoCredential.because("Send a JWT or an API key as `Authorization: Bearer …`."));
         };
         let credential = credential.trim();
-        let visitor = if AdminStore::is_key(credential) { self.holder_of(credential).await? } else { self.subject_of(credential).await? };
+        let visitor = if AdminStore::is_key(credential) {
+            self.holder_of(credential).await?
+        } else {
+            self.subject_of(credential).await?
+        };
         match &visitor.known_as {
             Some(known) if known.disabled => Err(Why::Forbidden.because("This identity has been disabled.")),
             _ => Ok(visitor),
@@ -79,7 +86,8 @@ impl Verifier {
 
     async fn holder_of(&self, key: &str) -> Result<Visitor, Refusal> {
         let holder = self.store.authenticate(key).await.map_err(store_is_down)?;
-        let holder = holder.ok_or_else(|| Why::BadCredential.because("This API key is unknown, expired or revoked."))?;
+        let holder =
+            holder.ok_or_else(|| Why::BadCredential.because("This API key is unknown, expired or revoked."))?;
         Ok(Visitor {
             name: Some(holder.name.clone()),
             key: format!("identity {}", holder.name),
@@ -95,12 +103,16 @@ impl Verifier {
         // Without a role, the statement would run as the login.
         let db_role = claims.entry("role").or_insert_with(|| "authenticated".into());
         if !self.settings.db_roles.iter().any(|allowed| db_role == allowed) {
-            return Err(Why::Forbidden.because("The token's `role` is not among `db_roles` under [server.auth]. Use a user's own token."));
+            return Err(Why::Forbidden
+                .because("The token's `role` is not among `db_roles` under [server.auth]. Use a user's own token."));
         }
         let claims = Claims::try_from(claims).map_err(|why| Why::Forbidden.because(why))?;
         let unbound_role = match self.settings.role_claim.as_ref().and_then(|name| claims.at(name)) {
             None | Some(Value::Null) => self.settings.default_role.clone(),
-            Some(claimed) => claimed.as_str().and_then(|role| role.parse().ok()).ok_or_else(|| Why::Forbidden.because("The token's claim names no role."))?,
+            Some(claimed) => claimed
+                .as_str()
+                .and_then(|role| role.parse().ok())
+                .ok_or_else(|| Why::Forbidden.because("The token's claim names no role."))?,
         };
         // Asked even without a subject, so that a store that is down refuses everyone alike.
         let sub = claims.text("sub").unwrap_or_default();
@@ -135,7 +147,9 @@ impl<S: Sync> FromRequestParts<S> for Admin {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Refusal> {
         let Some(Callers::Verified(verifier)) = request.extensions.get::<Arc<Site>>().map(|site| &site.callers) else {
-            return Err(Why::NotFound.because("The portal and the reports are off, since the config has no [server.auth]."));
+            return Err(
+                Why::NotFound.because("The portal and the reports are off, since the config has no [server.auth].")
+            );
         };
         let visitor = verifier.verify(&request.headers).await?;
         match visitor.is_admin() {
