@@ -22,7 +22,7 @@ pub use guests::{component, guest};
 pub use models::{Asked, KEY, Models, Reply};
 pub use mysql::MySql;
 use serde_json::Value;
-pub use service::{AUTH, Client, HttpReply, JWT_SECRET, Service, claims, token};
+pub use service::{AUTH, Client, HttpReply, Service, claims, token};
 pub use sqlite::Sqlite;
 pub use sqlserver::SqlServer;
 pub use store::Store;

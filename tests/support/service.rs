@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 use super::{Answer, Host, PATIENCE, Ran, eventually, json_lines};
 
-pub const JWT_SECRET: &str = "a secret of at least thirty-two bytes";
+const JWT_SECRET: &str = "a secret of at least thirty-two bytes";
 /// For the end of a config.
 pub const AUTH: &str = "\n[server.auth]\njwt_secret = 'a secret of at least thirty-two bytes'\n";
 
