@@ -45,7 +45,7 @@ pub(crate) type Toolboxes = Arc<[Arc<Toolbox>]>;
 
 pub struct Gateway {
     id: String,
-    database: Arc<Database>,
+    pub(crate) database: Arc<Database>,
     sandbox: Arc<Sandbox>,
     /// A call holds on to its plugin, so one that is replaced finishes what it began.
     toolboxes: watch::Sender<Toolboxes>,

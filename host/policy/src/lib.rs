@@ -30,6 +30,6 @@ pub use failure::{Code, Failure, Result};
 pub use gate::{MAX_DEPTH, MAX_STATEMENT_BYTES, split_script};
 pub use grant::{Grant, Grants};
 pub use identity::{Account, Claims, Identity, Role, User};
-pub use resolved::{Policies, Policy};
+pub use resolved::{Policies, Policy, PolicySummary};
 pub use rules::{Access, Limits, Lines, Rules, TableRules, Verb};
 pub use value::{Cell, Column, RowSet};

@@ -5,6 +5,7 @@ mod names;
 mod routines;
 mod secrets;
 mod stated;
+mod summary;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -20,6 +21,7 @@ use routines::Routines;
 use secrets::Secrets;
 pub(crate) use secrets::mentions;
 use stated::Tables;
+pub use summary::PolicySummary;
 pub(crate) use writes::NewValue;
 
 const WITHHELD: &str = "(withheld: it mentions something that the policy hides)";

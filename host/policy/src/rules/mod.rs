@@ -37,7 +37,7 @@ pub struct Rules {
 }
 
 /// From the narrowest to the widest.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
     Hidden,
@@ -131,14 +131,19 @@ impl Rules {
         self.narrowing(role).into_iter().chain([self]).all(|rules| rules.raw_sql != Some(false))
     }
 
+    /// Rowgate's own roles, then those defined here.
+    pub fn role_names(&self) -> impl Iterator<Item = &str> {
+        let defined = self.roles.keys().map(String::as_str).filter(|name| *name != "reader");
+        ["reader", "writer", "admin"].into_iter().chain(defined)
+    }
+
     /// Fails for a role that is neither Rowgate's own nor defined here.
     pub fn ensure_has(&self, role: &Role) -> Result<()> {
         let Role::Named(name) = role else { return Ok(()) };
         if self.roles.contains_key(&**name) {
             return Ok(());
         }
-        let defined = self.roles.keys().map(String::as_str).filter(|name| *name != "reader");
-        let roles: Vec<_> = ["reader", "writer", "admin"].into_iter().chain(defined).collect();
+        let roles: Vec<_> = self.role_names().collect();
         let hint = match nearest(name, roles.iter().copied()) {
             Some(near) => format!("Did you mean {near}?"),
             None => format!("The roles are {}; for a database role, use --db-role.", roles.join(", ")),

@@ -1,0 +1,99 @@
+// Stacked bars over time. Widths are percentages, so a chart fits any screen without being drawn again.
+
+/** @import { Bucket, Decision, Summary } from "./types.js" */
+import { h, svg } from "./dom.js";
+import { clock, compact, count, day, minute, span } from "./format.js";
+import { card } from "./widgets.js";
+
+const TIME_LABELS = 6;
+
+/**
+ * @param {Summary} summary
+ * @param {{ title: string, decisions: Decision[], height: number, open: (bucket: Bucket) => void }} options
+ */
+export function chart({ series, bucket_seconds }, { title, decisions, height, open }) {
+  const totalOf = (/** @type {Bucket} */ bucket) => decisions.reduce((sum, decision) => sum + bucket[decision], 0);
+  const ticks = ticksTo(Math.max(...series.map(totalOf)), height > 100 ? 4 : 2);
+  const y = (/** @type {number} */ calls) => height - (height * calls) / Math.max(...ticks);
+  const x = (/** @type {number} */ buckets) => `${(100 * buckets) / series.length}%`;
+
+  const grid = ticks.flatMap((calls) => [
+    svg("line", { x2: "100%", y1: y(calls), y2: y(calls) }),
+    svg("text", { x: -8, y: y(calls) + 4, "text-anchor": "end" }, compact(calls)),
+  ]);
+  const stride = Math.ceil(series.length / TIME_LABELS);
+  const label = stride * bucket_seconds >= 86_400 ? day : clock;
+  const labels = series.map(
+    ({ time }, at) =>
+      at % stride === 0 && svg("text", { x: x(at + 0.5), y: height + 18, "text-anchor": "middle" }, label(time)),
+  );
+  const columns = series.map((bucket, at) => {
+    let below = 0;
+    const bars = decisions
+      .filter((decision) => bucket[decision])
+      .map((decision) => {
+        below += bucket[decision];
+        return svg("rect", {
+          class: decision,
+          x: x(at + 0.14),
+          width: x(0.72),
+          y: y(below),
+          height: height - y(bucket[decision]),
+        });
+      });
+    const events = { pointerenter: () => point(at), click: () => open(bucket) };
+    return svg("g", events, svg("rect", { class: "column", x: x(at), width: x(1), height }), ...bars);
+  });
+
+  const readout = h("div", { class: "legend", role: "status" });
+  /** @type {number | undefined} */
+  let pointed;
+  /** @param {number} [at] */
+  function point(at) {
+    pointed = at;
+    for (const [each, column] of columns.entries()) column.classList.toggle("pointed", each === at);
+    const bucket = at === undefined ? undefined : series[at];
+    const keys = decisions.map((decision) =>
+      h("span", { class: `key ${decision}` }, bucket && h("b", {}, `${count(bucket[decision])} `), decision),
+    );
+    readout.replaceChildren(h("span", {}, bucket ? minute(bucket.time) : `A bar is ${span(bucket_seconds)}`), ...keys);
+  }
+  function keydown(/** @type {KeyboardEvent} */ event) {
+    const last = series.length - 1;
+    const at = pointed ?? last;
+    const next = { ArrowLeft: Math.max(at - 1, 0), ArrowRight: Math.min(at + 1, last), Home: 0, End: last }[event.key];
+    if (event.key === "Enter") open(series[at]);
+    if (next === undefined || event.altKey) return;
+    event.preventDefault();
+    point(next);
+  }
+  point();
+
+  const frame = {
+    class: "chart",
+    tabindex: 0,
+    role: "application",
+    "aria-label": `${title} over time. The arrow keys pick a bar, and Enter opens its calls.`,
+    keydown,
+    focus: () => point(pointed ?? series.findLastIndex((bucket, at) => at === 0 || totalOf(bucket))),
+    blur: () => point(),
+    pointerleave: () => point(),
+  };
+  return card(
+    title,
+    readout,
+    h("div", frame, svg("svg", { height, "aria-hidden": "true" }, ...grid, ...labels, ...columns)),
+  );
+}
+
+/**
+ * Round whole numbers from zero to `highest` or just past it.
+ * @param {number} highest
+ * @param {number} most How many there may be above zero.
+ */
+function ticksTo(highest, most) {
+  const least = Math.max(highest / most, 1);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+  return Array.from({ length: Math.max(Math.ceil(highest / step), 1) + 1 }, (_, at) => at * step);
+}
