@@ -36,7 +36,7 @@ export function callsPage(session) {
     }
     const older = () => {
       trail.push(filters.before);
-      turnTo(String(next));
+      turnTo(next ?? undefined);
     };
     const pager = h(
       "footer",

@@ -5,7 +5,10 @@ import { h, svg } from "./dom.js";
 import { clock, compact, count, day, minute, span } from "./format.js";
 import { card } from "./widgets.js";
 
-const TIME_LABELS = 6;
+const MAX_TIME_LABELS = 6;
+const MINUTE_MS = 60_000;
+const DAY_MS = 1440 * MINUTE_MS;
+const TIME_STEPS_MS = [3, 15, 60, 120, 360, 2880].map((minutes) => minutes * MINUTE_MS);
 
 /**
  * @param {Summary} summary
@@ -21,11 +24,9 @@ export function chart({ series, bucket_seconds }, { title, decisions, height, op
     svg("line", { x2: "100%", y1: y(calls), y2: y(calls) }),
     svg("text", { x: -8, y: y(calls) + 4, "text-anchor": "end" }, compact(calls)),
   ]);
-  const stride = Math.ceil(series.length / TIME_LABELS);
-  const label = stride * bucket_seconds >= 86_400 ? day : clock;
-  const labels = series.map(
-    ({ time }, at) =>
-      at % stride === 0 && svg("text", { x: x(at + 0.5), y: height + 18, "text-anchor": "middle" }, label(time)),
+  const [start, width] = [Date.parse(series[0].time), 1000 * bucket_seconds];
+  const labels = timeLabels(start, start + width * series.length).map(([time, label]) =>
+    svg("text", { x: x((time - start) / width), y: height + 18, "text-anchor": "middle" }, label),
   );
   const columns = series.map((bucket, at) => {
     let below = 0;
@@ -96,4 +97,18 @@ function ticksTo(highest, most) {
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   return Array.from({ length: Math.max(Math.ceil(highest / step), 1) + 1 }, (_, at) => at * step);
+}
+
+/**
+ * The times in a period that are round in the browser's zone, each with its text.
+ * @param {number} start
+ * @param {number} end
+ * @returns {[number, string][]}
+ */
+function timeLabels(start, end) {
+  const step = TIME_STEPS_MS.find((step) => step * MAX_TIME_LABELS >= end - start) ?? 7 * DAY_MS;
+  const zone = new Date(start).getTimezoneOffset() * MINUTE_MS;
+  const first = Math.ceil((start - zone) / step) * step + zone;
+  const times = Array.from({ length: Math.ceil((end - first) / step) }, (_, at) => first + at * step);
+  return times.map((time) => [time, step < DAY_MS ? clock(time) : day(time)]);
 }

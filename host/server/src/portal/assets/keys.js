@@ -43,16 +43,15 @@ export function keysPage() {
  * @param {() => unknown} changed
  */
 function keyRow(key, changed) {
-  const hasExpired = key.expires !== null && Date.parse(key.expires) <= Date.now();
-  const ending = key.revoked ? "revoked" : hasExpired && "expired";
+  const isActive = key.status === "active";
   return [
     key.identity,
     key.label || muted("–"),
     h("span", { class: "inline" }, code(key.id), isOwn(key) && muted("this session")),
     date(key.created),
     key.expires ? date(key.expires) : muted("Never"),
-    ending ? badge(ending, "plain") : badge("active", "good"),
-    !ending &&
+    badge(key.status, isActive ? "good" : "plain"),
+    isActive &&
       button("Revoke", () => askToRevoke(key, changed), {
         class: "small",
         "aria-label": `Revoke ${key.label || key.id} of ${key.identity}`,
@@ -62,7 +61,7 @@ function keyRow(key, changed) {
 
 /** @param {Key} key */
 function isOwn({ id }) {
-  return ownKey.get()?.includes(id);
+  return ownKey.get()?.startsWith(`rg_${id}`);
 }
 
 /** @param {() => unknown} changed */

@@ -49,7 +49,7 @@ function showLogin(reason) {
   const advice = h(
     "p",
     { class: "muted" },
-    code("host admin"),
+    code("host admin init"),
     " makes the first key. This tab keeps yours until it is closed.",
   );
   document.title = "Sign in · Rowgate";

@@ -10,7 +10,7 @@ import { connectorField, DECISIONS, noBuffer } from "./reports.js";
 import { amend, current, link } from "./route.js";
 import { button, card, empty, heading, loaded, segments, table } from "./widgets.js";
 
-const HOURS = new Map(Object.entries({ "1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24 }));
+const HOURS = new Map(Object.entries({ "15m": 0.25, "1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24 }));
 
 /** @param {Session} session */
 export function overviewPage(session) {
@@ -106,7 +106,7 @@ function tiles({ totals, latency_ms, unshipped }, calls) {
     share("allowed"),
     share("blocked"),
     share("failed"),
-    tile("Mean latency", duration(latency_ms.mean ?? 0), `slowest ${duration(latency_ms.max ?? 0)}`),
+    tile("Mean latency", duration(latency_ms.mean), `slowest ${duration(latency_ms.max)}`),
   );
 }
 

@@ -23,12 +23,12 @@
  * @typedef {Counts & { time: string }} Bucket
  * @typedef {{ name: string, calls: number, blocked: number }} Rank
  * @typedef {{ since: string, until: string, bucket_seconds: number, totals: Counts, series: Bucket[], by_tool: Rank[],
- *   by_identity: Rank[], by_connector: Rank[], by_code: Rank[], latency_ms: { mean: number | null, max: number | null },
- *   unshipped: number | null }} Summary
+ *   by_identity: Rank[], by_connector: Rank[], by_code: Rank[], latency_ms: { mean: number, max: number },
+ *   unshipped: number }} Summary
  */
 
 /**
- * @typedef {{ calls: Entry[], next: string | number | null }} Calls
+ * @typedef {{ calls: Entry[], next: string | null }} Calls
  * @typedef {{ id: string, time: string, connector: string, identity: Subject, plugin: string | null,
  *   plugin_sha256: string | null, tool: string, decision: Decision, code: string | null, reason: string | null,
  *   operations: Operation[], row_count: number, latency_ms: number }} Entry
@@ -39,7 +39,8 @@
 
 /**
  * @typedef {{ name: string, disabled: boolean }} Identity
- * @typedef {{ id: string, identity: string, label: string, created: string, expires: string | null, revoked: string | null }} Key
+ * @typedef {{ id: string, identity: string, label: string, created: string, expires: string | null,
+ *   status: "active" | "expired" | "revoked" }} Key
  * @typedef {{ info: Key, secret: string }} NewKey
  */
 
