@@ -1,6 +1,6 @@
 # Each target installs what it needs. See scripts/setup.
 
-# The public sample databases: pagila/ and defog/. docs/testing.md says where they come from.
+# The public sample databases: pagila/, chinook/ and defog/. docs/testing.md says where they come from.
 ROWGATE_DATA ?= $(abspath ../shared/data)
 # A script that serves a small model behind both model APIs, for make test-full.
 ROWGATE_LOCAL_MODEL ?= $(abspath ../shared/local-model/serve)
@@ -11,7 +11,8 @@ NODE_BIN := target/node/node_modules/.bin
 TEST := cargo test --workspace --locked
 SLOW := other_languages:: eval::local_model::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
-LEFT_OUT := $(strip $(SLOW) $(NO_DATA))
+NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
+LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
 
 .PHONY: build demo test test-full lint
 
@@ -26,11 +27,11 @@ demo: build
 	target/release/host eval --demo --model reference
 
 test:
-	@scripts/setup build postgres python browser
+	@scripts/setup build postgres mysql python browser
 	$(GUESTS) cargo test --locked --package rowgate-sdk --package scorers
 	$(TEST) -- $(addprefix --skip ,$(LEFT_OUT))
 ifneq ($(LEFT_OUT),)
-	@echo "Left out (make test-full runs the slow ones; public_data needs ROWGATE_DATA):"
+	@echo "Left out (make test-full runs the slow ones; public_data needs ROWGATE_DATA, live_sqlserver SQLSERVER_URL):"
 	@$(TEST) --test end_to_end -- --list $(LEFT_OUT) 2>/dev/null | sed -n 's/^\(.*\): test$$/  \1/p'
 endif
 

@@ -20,6 +20,13 @@ pub(crate) static PAGILA: LazyLock<Database> =
 pub(crate) const UNCAPPED: &str =
     "[connectors.app.policy]\nmax_rows = 20000\nmax_result_bytes = 1000000\ntimeout_ms = 60000";
 
+/// Gives Chinook the mixed-case names of its editions for other engines, such as `InvoiceLine`.
+pub(crate) const MIXED_CASE: &str = r"
+    select format('alter table %I rename %I to %I', table_name, column_name, replace(initcap(column_name), '_', ''))
+    from information_schema.columns where table_schema = 'public' \gexec
+    select format('alter table %I rename to %I', tablename, replace(initcap(tablename), '_', ''))
+    from pg_tables where schemaname = 'public' \gexec";
+
 /// Rows as `psql -At` prints them.
 pub(crate) fn as_psql(rows: &Value) -> String {
     let cell = |cell: &Value| match cell {

@@ -48,7 +48,7 @@ pub fn the_schema_is_described_without_its_secrets<S: Desk>() {
         agent.call("get_db_schema", json!({})).text,
         agent.request("tools/list", json!({})).to_string(),
     ] {
-        ["card", "payroll", "salar"].into_iter().for_each(|secret| assert_lacks(&text.replace("wildcard", ""), secret));
+        ["card", "payroll", "salar"].into_iter().for_each(|secret| assert_lacks(text.replace("wildcard", ""), secret));
     }
 }
 
@@ -167,6 +167,21 @@ pub fn a_batch_that_fails_or_is_a_dry_run_changes_nothing<S: Desk>() {
     assert_eq!(desk.state(), before);
 }
 
+pub fn a_text_key_is_exact_in_a_write_as_in_a_read<S: Desk>() {
+    let store =
+        S::with(&["create table codes (code varchar(9) primary key, n int);", "insert into codes values ('abc', 1);"]);
+    let open = "plugins = ['builtin:typed']\npolicy.tables.codes.access = 'read-write'";
+    let mut agent = store.configured(open).agent();
+    for code in ["ABC", "abc "] {
+        agent.call("update_codes_by_pk", json!({"key": {"code": code}, "values": {"n": 2}})).fails("invalid-arguments");
+    }
+    assert_eq!(store.query("select n from codes"), "1");
+    assert_eq!(
+        agent.call("update_codes_by_pk", json!({"key": {"code": "abc"}, "values": {"n": 3}})).rows(),
+        json!([["abc", 3]])
+    );
+}
+
 pub fn a_new_table_is_seen_at_once<S: Desk>() {
     let desk = S::desk();
     let mut agent = desk.agent();
@@ -197,6 +212,8 @@ pub fn raw_sql_sees_only_the_callers_rows_and_columns<S: Desk>() {
     ] {
         assert_eq!(agent.sql(sql).rows(), rows, "{sql}");
     }
+    let unnamed = agent.sql("select (select count(*) from customers), 1 as one").ok();
+    assert_lacks(unnamed["columns"].to_string(), "org");
     let bound = json!({"sql": "select num from orders where status = $2 and customer_id = $1 and num >= $1", "params": [1, "paid"]});
     assert_eq!(agent.call("run_readonly_sql", bound).rows(), json!([[2]]));
     let explained = agent.call("explain_query_result", json!({"sql": "select * from orders"})).ok();

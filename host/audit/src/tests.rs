@@ -2,16 +2,21 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::{fs, io};
 
 use rowgate_policy::{Code, Failure};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::{Attempt, AuditLog, Decision, Kind, OpenEntry, Outcome, Subject};
+use crate::file::AuditFile;
+use crate::rotation::Limits;
+use crate::sink::Sink;
+use crate::{Attempt, AuditLog, AuditSettings, Decision, Kind, OpenEntry, Outcome, Subject};
 
-fn log_to(path: impl AsRef<Path>) -> AuditLog {
-    AuditLog::to(io::sink()).with_file(path.as_ref()).unwrap()
+fn log_to(path: impl AsRef<Path>) -> Arc<AuditLog> {
+    let settings = AuditSettings { file: Some(path.as_ref().to_owned()), ..AuditSettings::default() };
+    AuditLog::start(io::sink(), &settings, Path::new("")).unwrap()
 }
 
 fn call(log: &AuditLog) -> OpenEntry<'_> {
@@ -49,7 +54,7 @@ async fn an_intent_comes_first_and_the_calls_entry_supersedes_it() {
         );
 
         let ended = attempt.finish(failure.clone().map_or(Ok(()), Err));
-        assert_eq!(entry.close(ended.as_ref().err()).committed(), failure.is_none());
+        assert_eq!(entry.close(ended.as_ref().err()).await.committed(), failure.is_none());
         let [_, last] = &lines(&file)[..] else { panic!("not two lines after {failure:?}") };
         assert_eq!(
             json!([last["id"], last["intent"], last["operations"][0]["outcome"], last["decision"]]),
@@ -78,7 +83,7 @@ async fn without_a_file_a_lost_commit_is_unknown_whatever_the_plugin_says() {
     let attempt = update(&entry);
     attempt.intend().await.unwrap();
     attempt.fail(Failure::new(Code::DatabaseUnavailable, "lost"));
-    let entry = entry.close(None);
+    let entry = entry.close(None).await;
     assert_eq!((entry.decision, entry.code), (Decision::Unknown, Some(Code::DatabaseUnavailable)));
 }
 
@@ -90,12 +95,12 @@ async fn an_intent_that_cannot_be_saved_blocks_the_write() {
     let attempt = update(&entry);
     let refused = attempt.intend().await;
     assert_eq!(attempt.finish(refused).unwrap_err().code, Code::CapabilityDenied);
-    let entry = entry.close(None);
+    let entry = entry.close(None).await;
     assert_eq!((entry.decision, entry.operations[0].outcome), (Decision::Blocked, Outcome::Blocked));
 }
 
-#[test]
-fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
+#[tokio::test]
+async fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
     let log = AuditLog::to(io::sink());
     let entry = call(&log);
     for _ in 0..2 {
@@ -107,7 +112,7 @@ fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
         read.finish(Ok(())).unwrap();
         entry.recorder().attempt(Kind::Read).finish(Ok(())).unwrap();
     }
-    let entry = entry.close(None);
+    let entry = entry.close(None).await;
     assert!(!entry.committed());
     assert_eq!(json!(entry.operations[0])["dry_run"], true);
     assert_eq!(entry.operations.iter().map(|operation| operation.repeats).collect::<Vec<_>>(), [0, 0, 1, 0, 0]);
@@ -134,4 +139,47 @@ fn a_torn_last_line_is_closed_and_kept() {
         log_to(&file);
         assert_eq!(fs::read_to_string(&file).unwrap(), "{\"torn\n");
     }
+}
+
+#[test]
+fn writers_that_rotate_one_file_lose_no_line() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("audit.jsonl");
+    std::thread::scope(|scope| {
+        for writer in 0..4 {
+            let file = AuditFile::open(&path, Some(Limits { bytes: 200, keep: u32::MAX })).unwrap();
+            scope.spawn(move || {
+                for number in writer * 200..(writer + 1) * 200 {
+                    file.append(format!("{number}\n").as_bytes()).unwrap();
+                }
+            });
+        }
+    });
+    let files: Vec<_> = fs::read_dir(&directory).unwrap().map(|file| file.unwrap().path()).collect();
+    assert!(files.iter().all(|file| file.metadata().unwrap().len() <= 200));
+    let mut numbers: Vec<_> = files.iter().flat_map(lines).map(|line| line.as_u64().unwrap()).collect();
+    numbers.sort_unstable();
+    assert_eq!(numbers, Vec::from_iter(0..800));
+}
+
+#[test]
+fn a_stream_that_stalls_gets_whole_lines_and_one_that_fails_spoils_only_one() {
+    /// Takes a byte at a time, between its faults.
+    struct Faulty(std::vec::IntoIter<Option<io::ErrorKind>>, fs::File);
+
+    impl io::Write for Faulty {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.next().flatten().map_or_else(|| self.1.write(&bytes[..1]), |fault| Err(fault.into()))
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let file = NamedTempFile::new().unwrap();
+    let faults = vec![None, Some(io::ErrorKind::WouldBlock), None, None, None, Some(io::ErrorKind::BrokenPipe)];
+    let mut sink = Sink::new(Faulty(faults.into_iter(), file.reopen().unwrap()));
+    assert_eq!([b"ab\n", b"cd\n", b"ef\n"].map(|line| sink.append(line).is_ok()), [true, false, true]);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "ab\nc\nef\n");
 }

@@ -41,11 +41,13 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
     let status = runtime.block_on(async {
         match cli.command {
             Command::Run(args) => commands::run(args).await,
+            Command::Serve(args) => commands::serve(args).await,
             Command::Call(args) => commands::call(args).await,
             Command::Agent(args) => commands::agent(args).await,
             Command::Eval(args) => commands::eval(*args).await,
             Command::Score(args) => commands::score(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
+            Command::Admin(args) => commands::admin(args).await,
         }
     });
     // A read of standard input may be blocking a thread for good.

@@ -8,7 +8,10 @@ use rowgate_policy::{Approved, Catalog, Column, Engine, Result, RowSet};
 use serde_json::Value;
 
 use crate::driver::Driver;
+use crate::mysql::MySql;
 use crate::postgres::Postgres;
+use crate::sqlite::Sqlite;
+use crate::sqlserver::SqlServer;
 use crate::{Allowance, Fetched, Fingerprint};
 
 const DEFAULT_POOL_SIZE: usize = 8;
@@ -41,6 +44,7 @@ pub struct UrlError(pub(crate) String);
 
 pub struct Db {
     engine: Engine,
+    pool_size: usize,
     pub(crate) driver: Box<dyn Driver>,
     pub(crate) user_lookup: Option<String>,
 }
@@ -51,11 +55,9 @@ impl Db {
         let scheme = settings.url.trim().split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
         let (engine, driver): (_, Box<dyn Driver>) = match scheme {
             "postgres" | "postgresql" => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
-            // sqlite
-
-            // mysql
-
-            // sqlserver
+            "sqlite" => (Engine::Sqlite, Box::new(Sqlite::new(&settings)?)),
+            "mysql" | "mariadb" => (Engine::MySql, Box::new(MySql::new(&settings)?)),
+            "sqlserver" | "mssql" => (Engine::SqlServer, Box::new(SqlServer::new(&settings)?)),
             _ => {
                 return Err(UrlError(
                     "the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned(),
@@ -65,11 +67,16 @@ impl Db {
         if settings.pipeline.is_some() && engine != Engine::Postgres {
             return Err(UrlError(format!("`pipeline` is for Postgres, and means nothing to {engine}; remove it")));
         }
-        Ok(Self { engine, driver, user_lookup: settings.user_lookup })
+        Ok(Self { engine, pool_size: settings.pool_size(), driver, user_lookup: settings.user_lookup })
     }
 
     pub fn engine(&self) -> Engine {
         self.engine
+    }
+
+    /// How many statements may run at once.
+    pub fn pool_size(&self) -> usize {
+        self.pool_size
     }
 
     pub async fn fingerprint(&self) -> Result<Fingerprint> {
@@ -81,11 +88,15 @@ impl Db {
     }
 
     pub async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
-        self.driver.query(approved, allowance).await.map_err(|failure| approved.for_caller(failure))
+        let mut rows = self.driver.query(approved, allowance).await.map_err(|failure| approved.for_caller(failure))?;
+        approved.name_for_caller(&mut rows.value.columns);
+        Ok(rows)
     }
 
     pub async fn check(&self, approved: &Approved, bytes: usize) -> Result<Vec<Column>> {
-        self.driver.check(approved, bytes).await.map_err(|failure| approved.for_caller(failure))
+        let mut columns = self.driver.check(approved, bytes).await.map_err(|failure| approved.for_caller(failure))?;
+        approved.name_for_caller(&mut columns);
+        Ok(columns)
     }
 
     pub async fn explain(&self, approved: &Approved, bytes: usize) -> Result<Fetched<Value>> {

@@ -7,13 +7,12 @@ mod amounts;
 mod db;
 mod driver;
 mod failures;
-// mysql
+mod mysql;
 mod pending;
 mod postgres;
 pub mod scratch;
-// sqlite
-
-// sqlserver
+mod sqlite;
+mod sqlserver;
 
 pub mod store;
 

@@ -1,6 +1,8 @@
 //! Serves a [`Gateway`](rowgate_gateway::Gateway) to agents over the Model Context Protocol.
 
+pub mod admin;
 mod handler;
+pub mod http;
 mod lines;
 mod stdio;
 

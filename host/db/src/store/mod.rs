@@ -3,6 +3,7 @@
 //! It holds no tenant's rows and takes only the host's SQL, which is written once for both engines
 //! with `$1`, `$2` and so on. It need not be up: it is opened, and migrated, when it is first used.
 
+mod place;
 mod sqlite;
 mod value;
 
@@ -13,6 +14,7 @@ use tokio::sync::OnceCell;
 
 use crate::UrlError;
 use crate::postgres::OwnDatabase;
+pub use place::is_same_database;
 use sqlite::File;
 pub use value::{Row, Value};
 
@@ -45,9 +47,16 @@ impl Store {
     /// `url` is `postgres://…`, or `sqlite:PATH` for a file that is made if it is missing.
     pub fn new(url: &str, directory: &Path, layout: Layout) -> Result<Self, UrlError> {
         let backend = match url.trim().split_once(':') {
-            Some(("sqlite", path)) => Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path)))),
+            Some(("sqlite", "" | "//" | ":memory:")) => {
+                return Err(UrlError(format!("the URL of the {} must name a file, as in sqlite:PATH", layout.name)));
+            }
+            Some(("sqlite", path)) => {
+                Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path))))
+            }
             Some(("postgres" | "postgresql", _)) => Backend::Postgres(OwnDatabase::new(url)?),
-            _ => return Err(UrlError(format!("the URL of the {} must start with sqlite: or postgres://", layout.name))),
+            _ => {
+                return Err(UrlError(format!("the URL of the {} must start with sqlite: or postgres://", layout.name)));
+            }
         };
         Ok(Self { backend, layout, migrated: OnceCell::new() })
     }
@@ -74,7 +83,10 @@ impl Store {
             Backend::Sqlite(file) => file.run(steps).await,
             Backend::Postgres(database) => database.run(&steps).await,
         };
-        rows.map_err(|failure| Failure { reason: format!("The {} failed: {}", self.layout.name, failure.reason), ..failure })
+        rows.map_err(|failure| Failure {
+            reason: format!("The {} failed: {}", self.layout.name, failure.reason),
+            ..failure
+        })
     }
 
     /// Each version is one transaction that begins by claiming its number, so of several hosts
@@ -83,8 +95,13 @@ impl Store {
         let (name, known) = (self.layout.name, self.layout.migrations.len());
         let mut found = self.version().await?;
         while let Some(statements) = self.layout.migrations.get(found) {
-            let claim = ("insert into rowgate_versions values ($1, $2)".to_owned(), vec![name.into(), Value::Integer(found as i64 + 1)]);
-            let applied = self.run([claim].into_iter().chain(statements.iter().map(|sql| ((*sql).to_owned(), Vec::new()))).collect()).await;
+            let claim = (
+                "insert into rowgate_versions values ($1, $2)".to_owned(),
+                vec![name.into(), Value::Integer(found as i64 + 1)],
+            );
+            let applied = self
+                .run([claim].into_iter().chain(statements.iter().map(|sql| ((*sql).to_owned(), Vec::new()))).collect())
+                .await;
             let before = std::mem::replace(&mut found, self.version().await?);
             if found == before {
                 applied?;

@@ -30,6 +30,11 @@ pub trait Dialect: Sync {
         self.quote(&column.name)
     }
 
+    /// What `GROUP BY` needs, so that only equal values of a column share a group.
+    fn groups(&self, column: &Attribute) -> Vec<String> {
+        vec![self.comparable(column)]
+    }
+
     /// What both sides of a filter, and a sort, go by, where one value has several spellings.
     fn canonical(&self, _: &ValueType, expression: String) -> String {
         expression

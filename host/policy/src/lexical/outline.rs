@@ -33,6 +33,8 @@ pub(super) struct Mention {
     /// Just past the name.
     pub end: usize,
     pub alias: Option<String>,
+    /// The index hints after the alias.
+    pub hints: Range<usize>,
     pub form: Form,
 }
 
@@ -170,8 +172,24 @@ impl<'a> Outline<'a> {
         let alias =
             if self.is(end, "as") { self.name(end + 1) } else { self.name(end).filter(|_| !self.is(end, AFTER_TABLE)) };
         let form = if self.has(end, '(') { Form::Called } else { form };
-        self.mentions.insert(start, Mention { name, end, alias: alias.filter(|_| form == Form::Plain), form });
+        let alias = alias.filter(|_| form == Form::Plain);
+        let after_alias = end + alias.as_ref().map_or(0, |_| 1 + usize::from(self.is(end, "as")));
+        let hints_end = std::iter::successors(Some(after_alias), |at| self.after_hint(*at)).last()?;
+        self.mentions.insert(start, Mention { name, end, alias, hints: after_alias..hints_end, form });
         Some(end)
+    }
+
+    /// Where the index hint at `start` ends, if there is one.
+    fn after_hint(&self, start: usize) -> Option<usize> {
+        match self.engine {
+            Engine::Sqlite if self.is(start, "indexed") && self.is(start + 1, "by") => Some(start + 3),
+            Engine::Sqlite if self.is(start, "not") && self.is(start + 1, "indexed") => Some(start + 2),
+            Engine::MySql if self.is(start, "use force ignore") && self.is(start + 1, "index key") => {
+                let opening = (start + 2..start + 6).find(|at| !self.is(*at, "for join order group by"))?;
+                self.closers.get(&opening).map(|closer| closer + 1)
+            }
+            _ => None,
+        }
     }
 }
 

@@ -14,6 +14,12 @@ use crate::{Actor, Cell, Dialect, Engine, Result};
 /// SQLite lets views go round in a circle.
 const MAX_VIEW_DEPTH: usize = 32;
 
+#[derive(PartialEq, Eq)]
+enum Written {
+    ByName,
+    AsSubquery,
+}
+
 pub(super) struct Rewriter<'a> {
     actor: &'a Actor,
     dialect: &'static dyn Dialect,
@@ -53,7 +59,12 @@ impl<'a> Rewriter<'a> {
         let listed: HashMap<_, _> = calls.filter_map(Result::transpose).collect::<Result<_>>()?;
         let fenced = origin == Origin::View || (origin == Origin::Caller && !outline.is_plain());
         let mut at = if origin == Origin::Caller { self.tripwires(outline) } else { 0 };
+        let mut dropped = 0..0;
         while let Some(token) = outline.tokens.get(at) {
+            if dropped.contains(&at) {
+                at = dropped.end;
+                continue;
+            }
             // With a space after them, two minus signs would begin a comment.
             let begins_comment = outline.has(at.wrapping_sub(1), '-')
                 && outline.has(at, '-')
@@ -62,7 +73,10 @@ impl<'a> Rewriter<'a> {
                 self.sql.push(' ');
             }
             if let Some(mention) = outline.mentions.get(&at) {
-                self.mention(mention, fenced)?;
+                // A subquery has no indexes, and a hint changes no result.
+                if self.mention(mention, fenced)? == Written::AsSubquery {
+                    dropped = mention.hints.clone();
+                }
                 at = mention.end;
                 continue;
             }
@@ -126,20 +140,19 @@ impl<'a> Rewriter<'a> {
         usize::from(has_own) + usize::from(has_own && outline.is(1, "recursive"))
     }
 
-    fn mention(&mut self, mention: &Mention, fenced: bool) -> Result<()> {
+    fn mention(&mut self, mention: &Mention, fenced: bool) -> Result<Written> {
         let actor = self.actor;
         let Some(table) = actor.readable(&mention.name)? else {
             self.sql.push_str(&self.dialect.quote(&mention.name.name));
-            return Ok(());
+            return Ok(Written::ByName);
         };
         if self.reviewed.insert(table.id) {
             actor.review(table, &mut self.tables)?;
             self.masked.extend(actor.policy.table(table).masked().map(str::to_owned));
         }
+        let written = if actor.policy.table(table).is_restricted() { Written::AsSubquery } else { Written::ByName };
         match mention.form {
-            _ if !actor.policy.table(table).is_restricted() => {
-                self.sql.extend([" ", &actor.engine().qualified(table), " "])
-            }
+            _ if written == Written::ByName => self.sql.extend([" ", &actor.engine().qualified(table), " "]),
             Form::Called => return Err(cannot_rewrite()),
             Form::Plain if mention.alias.is_none() => {
                 self.subquery(table, fenced)?;
@@ -147,7 +160,7 @@ impl<'a> Rewriter<'a> {
             }
             Form::Plain | Form::AfterIn => self.subquery(table, fenced)?,
         }
-        if self.sql.len() > MAX_REWRITTEN_BYTES { Err(too_many_rewrites()) } else { Ok(()) }
+        if self.sql.len() > MAX_REWRITTEN_BYTES { Err(too_many_rewrites()) } else { Ok(written) }
     }
 
     fn subquery(&mut self, table: &Relation, fenced: bool) -> Result<()> {
@@ -159,20 +172,13 @@ impl<'a> Rewriter<'a> {
             None => self.sql.extend([actor.engine().qualified(table), self.without_masked_indexes(table)]),
             Some(_) if self.view_depth >= MAX_VIEW_DEPTH => return Err(cannot_rewrite()),
             Some(view) => {
-                // SQLite keeps a view's query as it was written, so its columns may have other names there.
+                // A view's query is kept without the view's own list of column names.
                 let name = format!("rowgate_view_{}", self.view_depth);
-                let (opening, closing) = match actor.engine() {
-                    Engine::Sqlite => (
-                        format!("(with {name} ({}) as (", list(table.columns.iter().collect())),
-                        format!(") select * from {name})"),
-                    ),
-                    _ => ("(".to_owned(), format!(") {name}")),
-                };
-                self.sql.push_str(&opening);
+                self.sql.push_str(&format!("(with {name} ({}) as (", list(table.columns.iter().collect())));
                 self.view_depth += 1;
                 self.statement(&Outline::of(actor.engine(), view.text())?, Origin::View)?;
                 self.view_depth -= 1;
-                self.sql.push_str(&closing);
+                self.sql.push_str(&format!(") select * from {name}) {name}"));
             }
         }
         let filter =

@@ -1,6 +1,7 @@
 //! Spells approved changes in their engine's dialect, with every value bound.
 
 use super::{Assignment, Change, Source};
+use crate::catalog::Attribute;
 use crate::{Bound, Verb};
 
 impl Change<'_> {
@@ -33,24 +34,31 @@ impl Change<'_> {
 
     /// What follows `SET`.
     pub fn settings(&self, bound: &mut Bound) -> String {
-        self.equations(self.values, bound).join(", ")
+        Vec::from_iter(self.values.iter().map(|value| self.equation(value, bound))).join(", ")
     }
 
     /// What follows `WHERE`: the key, among the rows that exist for the caller.
     pub fn condition(&self, bound: &mut Bound) -> String {
-        let mut conditions = self.equations(self.key, bound);
+        let mut conditions: Vec<_> = self.key.iter().map(|part| self.key_condition(part, bound)).collect();
         conditions.extend(
             self.actor.row_filter(self.table, &mut |column, value| bound.bind(&column.name, &column.value_type, value)),
         );
         conditions.join(" and ")
     }
 
-    fn equations(&self, assignments: &[Assignment], bound: &mut Bound) -> Vec<String> {
-        let dialect = bound.engine.dialect();
-        assignments
-            .iter()
-            .map(|each| format!("{} = {}", dialect.quote(&each.column), self.expression(each, bound)))
-            .collect()
+    /// A key finds the row that a read by that key finds, whatever the column's collation.
+    fn key_condition(&self, part: &Assignment, bound: &mut Bound) -> String {
+        match (self.table.column(&part.column), &part.source) {
+            (Some(column), Source::Value(value)) => {
+                let mut bind = |column: &Attribute, value| bound.bind(&column.name, &column.value_type, value);
+                self.actor.is_among(column, std::slice::from_ref(value), &mut bind)
+            }
+            _ => self.equation(part, bound),
+        }
+    }
+
+    fn equation(&self, assignment: &Assignment, bound: &mut Bound) -> String {
+        format!("{} = {}", bound.engine.dialect().quote(&assignment.column), self.expression(assignment, bound))
     }
 
     fn expression(&self, Assignment { column, value_type, source }: &Assignment, bound: &mut Bound) -> String {

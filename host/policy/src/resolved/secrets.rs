@@ -20,6 +20,8 @@ pub(super) struct Secrets {
     /// secret only in a text about that table.
     by_table: HashMap<String, HashSet<String>>,
     visible: HashSet<String>,
+    /// The secrets that are not one word.
+    unusual: Vec<String>,
 }
 
 impl Secrets {
@@ -45,6 +47,8 @@ impl Secrets {
                 };
             }
         }
+        let all = secrets.always.iter().chain(secrets.by_table.values().flatten());
+        secrets.unusual = all.filter(|name| is_unusual(name)).cloned().collect();
         secrets
     }
 
@@ -58,7 +62,8 @@ impl Secrets {
         }
         let (text, about) = (text.to_lowercase(), about.map(str::to_lowercase));
         let compound = words(&text).filter(|word| !self.visible.contains(*word)).flat_map(parts);
-        let names: HashSet<_> = words(&text).chain(compound).collect();
+        let unquoted = self.unusual.iter().map(String::as_str).filter(|name| text.contains(name));
+        let names: HashSet<_> = words(&text).chain(compound).chain(unquoted).collect();
         let subjects = names.iter().copied().chain(about.as_deref()).filter_map(|name| self.by_table.get(name));
         subjects.chain([&self.always]).any(|secret| names.iter().any(|name| secret.contains(*name)))
     }
@@ -67,7 +72,13 @@ impl Secrets {
 /// Whether `text` holds `name` as a whole word or in quotes, in any case.
 pub(crate) fn mentions(text: &str, name: &str) -> bool {
     let (text, name) = (text.to_lowercase(), name.to_lowercase());
-    words(&text).any(|word| word == name) || (name.contains('"') && text.contains(&name.replace('"', "\"\"")))
+    words(&text).any(|word| word == name)
+        || (is_unusual(&name) && (text.contains(&name) || text.contains(&name.replace('"', "\"\""))))
+}
+
+/// SQLite's messages put no quotes around a name that needs them.
+fn is_unusual(name: &str) -> bool {
+    name.contains(|c: char| !(c.is_alphanumeric() || c == '_'))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -90,6 +101,7 @@ mod tests {
     fn a_secret_is_found_within_other_names_but_not_within_visible_ones() {
         let set = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<HashSet<_>>();
         let secrets = Secrets {
+            unusual: vec!["card number".to_owned()],
             always: set(&["payroll", "card number"]),
             by_table: [("customers".to_owned(), set(&["email"]))].into(),
             visible: set(&["payroll_id", "email", "customers"]),
@@ -101,6 +113,7 @@ mod tests {
             ("payrolls", None, false),
             (r#"it's "Card Number" > 0"#, None, true),
             (r#"violates "t_card number_key""#, None, true),
+            ("no such column: card number", None, true),
             ("email is not null", Some("profiles"), false),
             ("email is not null", Some("Customers"), true),
             ("customers_email_key", None, true),

@@ -1,0 +1,4 @@
+//! `host serve`, and what stands behind it.
+
+mod admin;
+mod audit;
