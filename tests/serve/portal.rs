@@ -49,7 +49,8 @@ impl Portal {
     /// What the browser saw. Its console may only have one line for each of the `refused` statuses.
     #[track_caller]
     fn visit(&self, name: &str, arguments: &[&str], refused: &[u16]) -> Value {
-        let found = Ran::of(python("use_portal.py").args([&self.service.url(""), name, &self.admin_key]).args(arguments)).ok();
+        let found =
+            Ran::of(python("use_portal.py").args([&self.service.url(""), name, &self.admin_key]).args(arguments)).ok();
         assert_eq!(json!([found["foreign_requests"], found["dialogs"]]), json!([[], []]));
         let errors = found["errors"].as_array().unwrap();
         assert_eq!(errors.len(), refused.len(), "{errors:?}");
@@ -150,7 +151,10 @@ fn connectors_and_roles_are_shown_though_one_database_never_answers() {
 #[test]
 fn a_new_key_is_shown_once_and_works_until_it_is_revoked() {
     let found = Portal::start("").visit("keys", &[HOSTILE], &[401]);
-    assert_eq!(json!([found["copied_what_is_shown"], found["still_in_page"], found["planted"]]), json!([true, false, 0]));
+    assert_eq!(
+        json!([found["copied_what_is_shown"], found["still_in_page"], found["planted"]]),
+        json!([true, false, 0])
+    );
     assert_eq!(found["states"], json!([["active", 200], ["revoked", 401]]), "after Cancel, and after Revoke");
     assert_contains(&found["after_revoking_own"], "revoked");
 }
@@ -158,7 +162,10 @@ fn a_new_key_is_shown_once_and_works_until_it_is_revoked() {
 #[test]
 fn every_data_route_is_for_admins_and_is_never_cached() {
     let portal = Portal::start(BUFFER);
-    let bobs_id = portal.get("/portal/api/keys").json().as_array().unwrap().iter().find(|key| key["identity"] == "bob").unwrap()["id"].clone();
+    let bobs_id =
+        portal.get("/portal/api/keys").json().as_array().unwrap().iter().find(|key| key["identity"] == "bob").unwrap()
+            ["id"]
+            .clone();
     let routes = [
         ("GET", "/reports/summary", "", 200),
         ("GET", "/reports/calls", "", 200),
@@ -202,7 +209,8 @@ fn a_bad_request_names_what_is_wrong() {
         ("/portal/assets/types.js", "", 404, "no such file"),
     ];
     for (path, body, status, part) in cases {
-        let reply = portal.service.client(&portal.admin_key).send(if body.is_empty() { "GET" } else { "POST" }, path, body);
+        let reply =
+            portal.service.client(&portal.admin_key).send(if body.is_empty() { "GET" } else { "POST" }, path, body);
         assert_eq!(reply.status, status, "{path}: {reply:?}");
         assert_contains(&reply.json()["error_description"], part);
     }

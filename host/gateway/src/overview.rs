@@ -29,10 +29,17 @@ struct LoadedPlugin {
 #[derive(Debug, Serialize)]
 #[serde(tag = "state", rename_all = "lowercase")]
 pub enum Health {
-    Up { version: String, latency_ms: f64 },
-    Down { failure: Failure },
+    Up {
+        version: String,
+        latency_ms: f64,
+    },
+    Down {
+        failure: Failure,
+    },
     /// The database answers, but the policy does not fit its schema.
-    Refusing { failure: Failure },
+    Refusing {
+        failure: Failure,
+    },
 }
 
 /// All that one role can see and do.
@@ -77,7 +84,10 @@ impl Gateway {
     pub async fn health(&self) -> Health {
         let start = Instant::now();
         match patiently(self.database.current_policy(&Role::Writer)).await {
-            Ok(policy) => Health::Up { version: policy.catalog().version.clone(), latency_ms: start.elapsed().as_secs_f64() * 1e3 },
+            Ok(policy) => Health::Up {
+                version: policy.catalog().version.clone(),
+                latency_ms: start.elapsed().as_secs_f64() * 1e3,
+            },
             Err(failure @ Failure { code: Code::DatabaseUnavailable | Code::Timeout, .. }) => Health::Down { failure },
             Err(failure) => Health::Refusing { failure },
         }
@@ -107,6 +117,8 @@ impl Gateway {
 }
 
 async fn patiently<T>(asking: impl Future<Output = Result<T>>) -> Result<T> {
-    let silence = || Failure::new(Code::DatabaseUnavailable, format!("The database did not answer within {} s.", PATIENCE.as_secs()));
+    let silence = || {
+        Failure::new(Code::DatabaseUnavailable, format!("The database did not answer within {} s.", PATIENCE.as_secs()))
+    };
     tokio::time::timeout(PATIENCE, asking).await.map_err(|_| silence())?
 }

@@ -4,6 +4,7 @@ pub mod admin;
 mod handler;
 pub mod http;
 mod lines;
+mod portal;
 mod stdio;
 
 pub use stdio::{ServeError, serve_stdio};

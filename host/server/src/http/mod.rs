@@ -64,6 +64,7 @@ impl Service {
             .route("/metrics", get(metrics::show))
             .fallback(mcp::answer)
             .with_state(Arc::clone(self))
+            .merge(crate::portal::router())
             .layer(middleware::from_fn_with_state(Arc::clone(self), door::admit))
     }
 }

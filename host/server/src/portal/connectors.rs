@@ -39,7 +39,11 @@ pub(super) async fn health(_: Admin, site: Extension<Arc<Site>>, Path(id): Path<
     Ok(Json(gateway(&site, &id)?.health().await))
 }
 
-pub(super) async fn reach(_: Admin, site: Extension<Arc<Site>>, Path((id, role)): Path<(String, String)>) -> Answer<Reach> {
+pub(super) async fn reach(
+    _: Admin,
+    site: Extension<Arc<Site>>,
+    Path((id, role)): Path<(String, String)>,
+) -> Answer<Reach> {
     let gateway = gateway(&site, &id)?;
     let known = role.parse().ok().filter(|role| gateway.has_role(role));
     let role = known.ok_or_else(|| Problem::not_found(format!("The connector {id} has no role {role}.")))?;
@@ -48,5 +52,7 @@ pub(super) async fn reach(_: Admin, site: Extension<Arc<Site>>, Path((id, role))
 
 fn gateway<'a>(site: &'a Site, id: &str) -> Result<&'a Gateway, Problem> {
     let endpoint = site.endpoints.iter().find(|endpoint| endpoint.id == id);
-    endpoint.map(|endpoint| &*endpoint.gateway).ok_or_else(|| Problem::not_found(format!("There is no connector {id}.")))
+    endpoint
+        .map(|endpoint| &*endpoint.gateway)
+        .ok_or_else(|| Problem::not_found(format!("There is no connector {id}.")))
 }
