@@ -102,6 +102,7 @@ fn the_log_is_paged_and_searched_and_its_text_stays_text() {
 
 #[test]
 fn connectors_and_roles_are_shown_though_one_database_never_answers() {
+    let renamed = Database::with(&["create table people (id int, phone text)"]);
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let config = format!(
         r#"
@@ -114,13 +115,15 @@ fn connectors_and_roles_are_shown_though_one_database_never_answers() {
         tables.customers = {{ mask = ["contact_email"], row_scope = {{ organization_id = "org" }} }}
         [connectors.renamed]
         url = {:?}
-        policy.tables.customers.mask = ["gone"]
+        policy.tables.people.mask = ["phone"]
         [connectors.silent]
         url = "postgres://app:hunter2@{}/app""#,
-        demo().url(),
+        renamed.url(),
         silent.local_addr().unwrap()
     );
-    let found = Portal::start(&config).visit("connectors", &[], &[503]);
+    let portal = Portal::start(&config);
+    renamed.psql("alter table people rename phone to mobile");
+    let found = portal.visit("connectors", &[], &[503]);
     assert_eq!(found["health"], json!(["up", "refusing", "down"]));
     assert_contains(&found["problem"], "Try again");
     assert_lacks(&found, "hunter2");

@@ -30,7 +30,7 @@ export function entryRows(entry, _at, page) {
     { class: "entry", click },
     h("td", {}, toggle),
     h("td", {}, verdict(entry.decision)),
-    clipped(identity.user ?? identity.sub ?? identity.db_role ?? "nobody"),
+    clipped(identity.user ?? identity.sub ?? identity.db_role ?? "anonymous"),
     clipped(entry.connector),
     clipped(code(entry.tool)),
     clipped(muted(entry.code ?? tables.join(", "))),

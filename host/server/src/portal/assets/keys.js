@@ -18,6 +18,8 @@ export function keysPage() {
     /** @type {Key[]} */
     const keys = await ask(KEYS);
     if (!keys.length) return [empty("No keys yet", "Create one for each agent.")];
+    // Those that work first, and among them the newest.
+    keys.reverse().sort((a, b) => Number(b.status === "active") - Number(a.status === "active"));
     const columns = ["Identity", "Label", "Id", "Created", "Expires", "State", "_Action"];
     return [
       h(
