@@ -35,3 +35,4 @@ fn rewrite_config(service: &Service, change: impl Fn(String) -> String) {
     let path = service.host.directory().join("host.toml");
     std::fs::write(&path, change(std::fs::read_to_string(&path).unwrap())).unwrap();
 }
+mod portal;
