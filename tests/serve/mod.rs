@@ -2,3 +2,6 @@
 
 mod admin;
 mod audit;
+mod conformance;
+mod replicas;
+mod sdk;
