@@ -3,10 +3,14 @@
 mod admin;
 mod audit;
 mod auth;
+mod conformance;
 mod door;
 mod jwks;
 mod lifecycle;
 mod load;
+mod portal;
+mod replicas;
+mod sdk;
 
 use serde_json::json;
 
@@ -35,4 +39,3 @@ fn rewrite_config(service: &Service, change: impl Fn(String) -> String) {
     let path = service.host.directory().join("host.toml");
     std::fs::write(&path, change(std::fs::read_to_string(&path).unwrap())).unwrap();
 }
-mod portal;
