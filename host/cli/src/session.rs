@@ -1,15 +1,16 @@
 //! Turns flags, the environment and the config into a gateway and a caller.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rowgate_audit::AuditLog;
+use rowgate_audit::{AuditLog, AuditSettings};
 use rowgate_db::Settings;
 use rowgate_eval::{URL_VARIABLE, World};
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
-use rowgate_policy::{Code, Engine, Grant, Rules};
+use rowgate_policy::{Claims, Code, Engine, Grant, Rules};
 use rowgate_sandbox::{Sandbox, Source};
 
 use crate::args::{ExtraGrants, SessionArgs};
@@ -26,6 +27,7 @@ pub struct Session {
     pub gateway: Arc<Gateway>,
     pub caller: Arc<Caller>,
     pub world: Option<World>,
+    audit: Arc<AuditLog>,
 }
 
 /// What a session will be, before anything is started.
@@ -33,7 +35,8 @@ pub struct Plan {
     connector: Connector,
     caller: Arc<Caller>,
     pub blueprint: Option<Blueprint>,
-    audit_file: Option<PathBuf>,
+    audit: AuditSettings,
+    directory: PathBuf,
     read_only: bool,
 }
 
@@ -46,16 +49,17 @@ impl Plan {
 
     pub fn without_extra_grants(args: &SessionArgs) -> Result<Self> {
         let environment = Environment::load();
-        let who = Who::new(&user(args, &environment)?, args.claims.clone()).map_err(|why| anyhow!(why))?;
+        let who = Who::new(&user(args.user.as_deref(), args.claims.as_ref(), &environment)?, args.claims.clone())
+            .map_err(|why| anyhow!(why))?;
         let caller = Caller::new(who, args.db_role.clone(), args.role.clone());
-        let Config { mut connector, audit_file } = config(args, &environment)?;
+        let Config { mut connector, audit, directory } = config(args, &environment)?;
         // A child that is given both a config and a URL works on its parent's scratch world.
-        let audit_file = audit_file.filter(|_| !args.url_from_env);
+        let audit = if args.url_from_env { AuditSettings::default() } else { audit };
         connector.rules.ensure_has(&args.role)?;
         choose_plugins(&mut connector, &args.plugins)?;
         let blueprint =
             args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo));
-        Ok(Self { connector, caller, blueprint, audit_file, read_only: args.read_only })
+        Ok(Self { connector, caller, blueprint, audit, directory, read_only: args.read_only })
     }
 
     pub fn plugin(&mut self, source: &Source) -> Option<&mut PluginSpec> {
@@ -75,22 +79,20 @@ impl Plan {
 
 impl Session {
     pub async fn open(args: SessionArgs) -> Result<Self> {
-        Self::start(Plan::new(&args)?, AuditLog::stderr()).await
+        Self::start(Plan::new(&args)?, io::stderr()).await
     }
 
     /// For commands that print a report. Their calls to a world that is thrown away need no record.
     pub async fn for_report(plan: Plan) -> Result<Self> {
         match plan.blueprint {
-            Some(_) => Self::start(Plan { audit_file: None, ..plan }, AuditLog::to(std::io::sink())).await,
-            None => Self::start(plan, AuditLog::stderr()).await,
+            Some(_) => Self::start(Plan { audit: AuditSettings::default(), ..plan }, io::sink()).await,
+            None => Self::start(plan, io::stderr()).await,
         }
     }
 
-    async fn start(plan: Plan, mut audit: AuditLog) -> Result<Self> {
-        let Plan { mut connector, caller, blueprint, audit_file, read_only } = plan;
-        if let Some(file) = audit_file {
-            audit = audit.with_file(&file).with_context(|| format!("cannot open the audit file {}", file.display()))?;
-        }
+    async fn start(plan: Plan, sink: impl Write + Send + 'static) -> Result<Self> {
+        let Plan { mut connector, caller, blueprint, audit, directory, read_only } = plan;
+        let audit = AuditLog::start(sink, &audit, &directory)?;
         if read_only {
             connector.plugins.iter_mut().for_each(|spec| spec.grants = spec.grants.without(Grant::Write));
         }
@@ -102,39 +104,59 @@ impl Session {
             connector.database.url = world.shared.url();
         }
 
-        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, audit).await?);
-        if gateway.engine() == Engine::SqlServer {
-            tracing::warn!("the SQL Server driver has not yet been run against a live server; see docs/engines.md");
-        }
-        let session = Self { gateway, caller, world };
-        session.check_database(read_only).await?;
-        session.gateway.verify_plugins(&session.caller).await?;
-        Ok(session)
-    }
-
-    /// An unknown user or role, or a policy that does not fit, stops the start. An outage does not.
-    async fn check_database(&self, read_only: bool) -> Result<()> {
-        match tokio::time::timeout(PATIENCE, self.gateway.actor(&self.caller)).await {
-            Ok(Ok(actor)) => match actor.ensure_fit() {
-                Ok(()) if !read_only && let Err(unable) = actor.ensure_can_write() => return Err(unable.into()),
-                Ok(()) => {
-                    tracing::debug!("acting as the database role {}", actor.db_role());
-                    actor.surprises().for_each(|surprise| tracing::warn!("{surprise}"));
-                }
-                Err(unfit) => tracing::warn!("every statement will be refused. {unfit}"),
-            },
-            Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {
-                tracing::warn!("{}", outage.reason)
-            }
-            Ok(Err(failure)) => return Err(failure.into()),
-            Err(_) => tracing::warn!("the database has not answered yet"),
-        }
-        Ok(())
+        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, Arc::clone(&audit)).await?);
+        check(&gateway, &caller, if read_only { Check::Reads } else { Check::Writes }).await?;
+        Ok(Self { gateway, caller, world, audit })
     }
 
     pub async fn close(self) {
         self.gateway.close().await;
+        self.audit.finish().await;
     }
+}
+
+/// How much must be in order at the start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    /// Where callers come later, each with an identity of their own.
+    Policy,
+    Reads,
+    Writes,
+}
+
+/// An unknown user or role, or a policy or a plugin that does not fit, stops the start. An outage does not.
+pub async fn check(gateway: &Gateway, caller: &Arc<Caller>, check: Check) -> Result<()> {
+    if gateway.engine() == Engine::SqlServer {
+        tracing::warn!("the SQL Server driver has not yet been run against a live server; see docs/engines.md");
+    }
+    let checked = async {
+        if check == Check::Policy {
+            return gateway.ensure_ready().await;
+        }
+        let actor = gateway.actor(caller).await?;
+        match actor.ensure_fit() {
+            Ok(())
+                if check == Check::Writes
+                    && let Err(unable) = actor.ensure_can_write() =>
+            {
+                return Err(unable);
+            }
+            Ok(()) => {
+                tracing::debug!("acting as the database role {}", actor.db_role());
+                actor.surprises().for_each(|surprise| tracing::warn!("{surprise}"));
+            }
+            Err(unfit) => tracing::warn!("every statement will be refused. {unfit}"),
+        }
+        Ok(())
+    };
+    match tokio::time::timeout(PATIENCE, checked).await {
+        Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {
+            tracing::warn!("{}", outage.reason)
+        }
+        Ok(checked) => checked?,
+        Err(_) => tracing::warn!("the database has not answered yet"),
+    }
+    Ok(gateway.verify_plugins(caller).await?)
 }
 
 pub fn sandbox() -> Result<Arc<Sandbox>> {
@@ -144,10 +166,10 @@ pub fn sandbox() -> Result<Arc<Sandbox>> {
 }
 
 /// Empty for no one. Either flag overrides the environment.
-pub fn user(args: &SessionArgs, environment: &Environment) -> Result<String> {
-    match (&args.user, &args.claims) {
+pub fn user(flag: Option<&str>, claims: Option<&Claims>, environment: &Environment) -> Result<String> {
+    match (flag, claims) {
         (None, None) => Ok(environment.get("ACTING_USER")?.unwrap_or_default()),
-        (user, _) => Ok(user.clone().unwrap_or_default()),
+        (user, _) => Ok(user.unwrap_or_default().to_owned()),
     }
 }
 
@@ -178,12 +200,12 @@ fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
     let database = Settings { url, ..Settings::default() };
     let connector =
         Connector { id: id.to_owned(), database, rules: Rules::default(), overview: None, plugins: Vec::new() };
-    Ok(Config { connector, audit_file: None })
+    Ok(Config { connector, audit: AuditSettings::default(), directory: PathBuf::new() })
 }
 
 /// `--plugin` replaces the config's list. A plugin that both name keeps the config's terms, so
 /// that the flag never loosens a pin or a list of grants.
-fn choose_plugins(Connector { plugins, rules, .. }: &mut Connector, flagged: &[String]) -> Result<()> {
+pub fn choose_plugins(Connector { plugins, rules, .. }: &mut Connector, flagged: &[String]) -> Result<()> {
     if !flagged.is_empty() {
         let configured = std::mem::take(plugins);
         for plugin in flagged {

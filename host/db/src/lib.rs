@@ -14,6 +14,8 @@ pub mod scratch;
 mod sqlite;
 mod sqlserver;
 
+pub mod store;
+
 pub use amounts::{Allowance, Fetched};
 pub use db::{Db, Settings, UrlError};
 pub use driver::Fingerprint;

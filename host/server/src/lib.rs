@@ -1,7 +1,10 @@
 //! Serves a [`Gateway`](rowgate_gateway::Gateway) to agents over the Model Context Protocol.
 
+pub mod admin;
 mod handler;
+pub mod http;
 mod lines;
+mod portal;
 mod stdio;
 
 pub use stdio::{ServeError, serve_stdio};

@@ -1,19 +1,23 @@
 //! One module for each command.
 
+mod admin;
 mod call;
 mod eval;
 mod plugin;
 mod run;
+mod serve;
 
 use std::io;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+pub use admin::admin;
 pub use call::call;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;
 pub use run::run;
+pub use serve::serve;
 
 /// Cancelled by SIGTERM or Ctrl-C, which then no longer end the process by themselves.
 fn stop_signal() -> io::Result<CancellationToken> {

@@ -37,7 +37,7 @@ pub struct Rules {
 }
 
 /// From the narrowest to the widest.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
     Hidden,
@@ -131,19 +131,40 @@ impl Rules {
         self.narrowing(role).into_iter().chain([self]).all(|rules| rules.raw_sql != Some(false))
     }
 
+    /// Rowgate's own roles, then those defined here.
+    pub fn role_names(&self) -> impl Iterator<Item = &str> {
+        let defined = self.roles.keys().map(String::as_str).filter(|name| *name != "reader");
+        ["reader", "writer", "admin"].into_iter().chain(defined)
+    }
+
     /// Fails for a role that is neither Rowgate's own nor defined here.
     pub fn ensure_has(&self, role: &Role) -> Result<()> {
         let Role::Named(name) = role else { return Ok(()) };
         if self.roles.contains_key(&**name) {
             return Ok(());
         }
-        let defined = self.roles.keys().map(String::as_str).filter(|name| *name != "reader");
-        let roles: Vec<_> = ["reader", "writer", "admin"].into_iter().chain(defined).collect();
+        let roles: Vec<_> = self.role_names().collect();
         let hint = match nearest(name, roles.iter().copied()) {
             Some(near) => format!("Did you mean {near}?"),
             None => format!("The roles are {}; for a database role, use --db-role.", roles.join(", ")),
         };
         Err(Failure::blocked(Code::CapabilityDenied, format!("The policy has no role `{name}`."), hint))
+    }
+
+    /// Fails for what can be told of its roles without the schema.
+    pub fn ensure_roles_narrow(&self) -> Result<()> {
+        self.roles.iter().try_for_each(|(name, own)| self.role(name, own).map(drop))
+    }
+
+    /// The role that `own` defines, and where: in these rules, or in a text of its own.
+    pub(crate) fn role(&self, name: &str, own: &Self) -> Result<(Role, At)> {
+        let at = if own.lines.is_empty() { self.lines.root().key("roles").key(name) } else { own.lines.root() };
+        let role = match name.parse() {
+            Ok(role @ (Role::Reader | Role::Named(_))) => role,
+            Ok(_) => return Err(at.mistake(&format!("redefines the role `{name}`"), "Give yours another name.")),
+            Err(rule) => return Err(at.mistake("has a role with an invalid name", format!("Rename it: {rule}."))),
+        };
+        self.ensure_narrowed_by(own, &at).map(|()| (role, at))
     }
 
     pub(crate) fn narrowing(&self, role: &Role) -> Option<&Self> {
@@ -152,7 +173,7 @@ impl Rules {
 
     /// Fails where a role's own keys ask for more than the connector has. Its tables and
     /// routines are checked once their names are resolved.
-    pub(crate) fn ensure_narrowed_by(&self, role: &Self, at: &At) -> Result<()> {
+    fn ensure_narrowed_by(&self, role: &Self, at: &At) -> Result<()> {
         let raised = role.stated_caps().into_iter().zip(self.caps(None));
         let raised = raised.filter(|((_, own), cap)| own.is_some_and(|own| own.get() > *cap)).map(|((key, _), _)| key);
         let others = [
