@@ -36,7 +36,7 @@ const LEFT_OUT: &[(&str, &[&str])] = &[
         &["elicitation-", "input-required-", "tools-call-elicitation", "tools-call-sampling", "tools-call-with-"],
     ),
     ("there is no session to end or stream to resume", &["server-session-lifecycle", "server-sse-polling"]),
-    ("Mcp-Param headers are not compared with the arguments; no built-in tool asks for one", &["http-custom-header-"]),
+    ("a tool that asks for Mcp-Param headers is not loaded", &["http-custom-header-"]),
 ];
 
 /// Single checks of scenarios that are run. The suite fails if one of them passes.

@@ -65,7 +65,7 @@ impl Attempt {
             tokio::task::spawn_blocking(move || segment.sync()).await??;
         }
         if let Some(receipt) = receipt
-            && !receipt.is_stored().await
+            && !receipt.stored().await
         {
             return Err(io::Error::other("the audit buffer is down"));
         }

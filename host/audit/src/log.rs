@@ -111,7 +111,7 @@ impl OpenEntry<'_> {
         let (entry, receipt) =
             self.write(if failure.is_some() { Decision::Failed } else { Decision::Allowed }, failure);
         if let Some(receipt) = receipt {
-            receipt.is_stored().await;
+            receipt.stored().await;
         }
         entry
     }

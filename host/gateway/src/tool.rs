@@ -114,6 +114,8 @@ fn check_schema(schema: &Value) -> Result<(), String> {
         ("type", Value::Array(types)) if types.iter().all(is_type) => Ok(()),
         ("type", ty) if is_type(ty) => Ok(()),
         ("required", Value::Array(names)) if names.iter().all(Value::is_string) => Ok(()),
+        // A server must compare such a header with the argument, and this one does not.
+        ("x-mcp-header", _) => Err("`x-mcp-header` is not supported".to_owned()),
         ("enum", Value::Array(_)) | ("description" | "title", Value::String(_)) => Ok(()),
         (
             "properties" | "$defs" | "anyOf" | "oneOf" | "allOf" | "prefixItems" | "type" | "required" | "enum"

@@ -42,7 +42,7 @@ pub(crate) struct Receipt {
 
 impl Receipt {
     /// Waits until the entry is on disk, or else until the buffer counts as down.
-    pub async fn is_stored(mut self) -> bool {
+    pub async fn stored(mut self) -> bool {
         tokio::select! {
             biased;
             stored = self.stored => stored.is_ok(),
