@@ -2,7 +2,7 @@
 
 /** @import { Bucket, Decision, Summary } from "./types.js" */
 import { h, svg } from "./dom.js";
-import { clock, compact, count, day, minute, span } from "./format.js";
+import { clock, compact, count, day, second, span } from "./format.js";
 import { card } from "./widgets.js";
 
 const MAX_TIME_LABELS = 6;
@@ -57,7 +57,7 @@ export function chart({ series, bucket_seconds }, { title, decisions, height, op
     const keys = decisions.map((decision) =>
       h("span", { class: `key ${decision}` }, bucket && h("b", {}, `${count(bucket[decision])} `), decision),
     );
-    readout.replaceChildren(h("span", {}, bucket ? minute(bucket.time) : `A bar is ${span(bucket_seconds)}`), ...keys);
+    readout.replaceChildren(h("span", {}, bucket ? second(bucket.time) : `A bar is ${span(bucket_seconds)}`), ...keys);
   }
   function keydown(/** @type {KeyboardEvent} */ event) {
     const last = series.length - 1;

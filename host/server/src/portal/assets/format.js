@@ -9,7 +9,6 @@ function times(options) {
 export const clock = times({ hour: "2-digit", minute: "2-digit" });
 export const day = times({ month: "short", day: "numeric" });
 export const date = times({ dateStyle: "medium" });
-export const minute = times({ month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 export const second = times({ month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" });
 
 export const count = new Intl.NumberFormat().format;

@@ -5,7 +5,7 @@
 import { ask } from "./api.js";
 import { chart } from "./chart.js";
 import { h, svg } from "./dom.js";
-import { capital, count, duration, minute, percent } from "./format.js";
+import { capital, count, duration, percent, second } from "./format.js";
 import { connectorField, DECISIONS, noBuffer } from "./reports.js";
 import { amend, current, link } from "./route.js";
 import { button, card, empty, heading, loaded, segments, table } from "./widgets.js";
@@ -54,7 +54,7 @@ function report(summary, scope) {
     };
   const seen = DECISIONS.filter((decision) => totals[decision]);
   const rows = series.map((bucket) => [
-    minute(bucket.time),
+    second(bucket.time),
     count(bucket.calls),
     ...DECISIONS.map((each) => count(bucket[each])),
   ]);
