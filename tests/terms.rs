@@ -73,6 +73,7 @@ fn a_bad_listing_stops_the_start_and_names_the_plugin() {
         ("bad_need", "\"root\" is no grant"),
         ("schema_not_json", "it is not JSON"),
         ("schema_not_object", "it must have \"type\": \"object\""),
+        ("schema_header", "`x-mcp-header` is not supported"),
         ("schema_bad_type", "`type` cannot be \"text\""),
         ("query", "the grant `sql`"),
     ] {

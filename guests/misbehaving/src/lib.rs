@@ -123,6 +123,7 @@ impl Guest for Misbehaving {
             "bad_need" => vec![Tool { needs: vec!["root".to_owned()], ..tool("odd") }],
             "schema_not_json" => with_schema("{"),
             "schema_not_object" => with_schema(r#"{"type": "string"}"#),
+            "schema_header" => with_schema(r#"{"type": "object", "properties": {"a": {"x-mcp-header": "A"}}}"#),
             "schema_bad_type" => with_schema(r#"{"type": "object", "properties": {"a": {"type": "text"}}}"#),
             "query" => sql::query("select 1", &[], None).map(|_| Vec::new())?,
             "per_table" => {
