@@ -100,6 +100,7 @@ pub fn a_row_scope_is_exact_and_a_caller_without_the_claim_gets_nothing<S: Desk>
         (r#"{"org": null}"#, json!([])),
         (r#"{"org": "1 or true"}"#, json!([])),
         (r#"{"org": true}"#, json!([])),
+        (r#"{"org": ["01", " 1", "1.0", "1e0"]}"#, json!([])),
     ] {
         assert_eq!(column(&desk.agent_with(claims).call("search_customers", json!({})).ok(), "id"), ids, "{claims}");
     }

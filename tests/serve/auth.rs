@@ -41,6 +41,7 @@ fn each_flaw_in_a_token_is_refused_and_named() {
     };
     let valid = with(json!({}));
     assert_eq!(service.client(&valid).status(), 200);
+    assert_eq!(service.client(&with(json!({"exp": 99_999_999_999.5, "nbf": 0.5}))).status(), 200);
     let other_secret = EncodingKey::from_secret(b"another secret of thirty-two bytes").unwrap();
     let payload = valid.split('.').nth(1).unwrap();
     for (credential, status, cause) in [
@@ -134,6 +135,33 @@ fn stored_policies_and_roles_apply_without_a_signal() {
     assert!(
         plain.tools().contains(&"list_tables".to_owned()) && !plain.tools().contains(&"run_readonly_sql".to_owned())
     );
+}
+
+#[test]
+fn a_subject_is_the_same_as_a_number_and_as_text() {
+    let service = serving(AUTH);
+    let statuses = || [json!(5), json!("5")].map(|sub| service.client(&token("", json!({"sub": sub}))).status());
+    admin(&service.host, &["identity", "add", "eve", "--claims", r#"{"sub": 5}"#]);
+    assert_eq!(statuses(), [200, 200]);
+    admin(&service.host, &["identity", "disable", "eve"]);
+    assert_eq!(statuses(), [403, 403]);
+}
+
+#[test]
+fn a_mistake_in_one_connectors_stored_rules_holds_up_no_other() {
+    let host = tenants().configured(&format!("[connectors.other]\nurl = '{}'{AUTH}", tenants().url()));
+    let host = host.file("typo.toml", "tables.dcos.access = 'hidden'").file("mask.toml", "tables.docs.mask = ['body']");
+    let running = Service::start(host.clone());
+    admin(&host, &["policy", "set", "typo.toml", "--connector", "other"]);
+    admin(&host, &["policy", "set", "mask.toml", "--connector", "app"]);
+    eventually("the mask holds", || as_user(&running, ALICE).sql("select body from docs limit 1").is_error);
+    assert_eq!(owners(&as_user(&running, ALICE).at("/mcp/other")), json!([[ALICE]]));
+    assert_contains(running.log(), "other keeps its old configuration");
+
+    let started_later = Service::start(host);
+    assert_eq!(owners(&as_user(&started_later, ALICE)), json!([[ALICE]]));
+    let refused = as_user(&started_later, ALICE).at("/mcp/other").begin_sql("select owner from docs").unwrap();
+    assert_contains(HttpReply::read(refused).unwrap().body, "every call is refused");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What is turned away before it becomes a call.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 
 use super::*;
@@ -89,4 +89,27 @@ fn a_busy_caller_leaves_connections_and_places_for_the_rest() {
         Answer::of(&HttpReply::read(socket).unwrap().json()).ok();
     }
     assert_eq!(service.audit().len(), 7);
+}
+
+#[test]
+fn subscriptions_are_limited_apart_from_calls() {
+    let service = serving(&format!("{AUTH}[server.limits]\ncalls_per_identity = 1"));
+    let listen = |sub| {
+        let client = as_user(&service, sub)
+            .header("MCP-Protocol-Version", "2026-07-28")
+            .header("Mcp-Method", "subscriptions/listen");
+        let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
+        client
+            .begin("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}, "_meta": meta}))
+            .unwrap()
+    };
+    let read_until = |socket: &TcpStream, text: &str| {
+        assert!(BufReader::new(socket).lines().any(|line| line.unwrap().contains(text)), "no {text}");
+    };
+    let first = listen(ALICE);
+    read_until(&first, "acknowledged");
+    assert_eq!(owners(&as_user(&service, ALICE)), json!([[ALICE]]));
+    read_until(&listen(ALICE), "too many subscriptions");
+    service.reload();
+    read_until(&first, "notifications/tools/list_changed");
 }

@@ -84,7 +84,7 @@ impl Recorder {
 
     pub fn acting_as(&self, actor: &Actor) {
         let identity = &mut self.lock().identity;
-        identity.sub = actor.claims().text("sub").map(str::to_owned);
+        identity.sub = actor.claims().subject().map(str::to_owned);
         identity.db_role = Some(actor.db_role().to_owned());
     }
 

@@ -33,10 +33,17 @@ impl Actor {
                 None => &[],
             };
             let scalars = values.iter().filter(|value| value.is_string() || value.is_number() || value.is_boolean());
-            let fitted = scalars.map(|value| {
-                column.value_type.coerce(self.engine(), &column.name, &value.clone().into(), Purpose::Compare)
+            let fitted = scalars.filter_map(|value| {
+                let cell = column
+                    .value_type
+                    .coerce(self.engine(), &column.name, &value.clone().into(), Purpose::Compare)
+                    .ok()?;
+                // The users "07" and "7" are not the same.
+                let is_respelled =
+                    matches!((value, &cell), (Value::String(text), Cell::Number(digits)) if text != digits);
+                (!is_respelled).then_some(cell)
             });
-            fitted.filter_map(Result::ok).collect::<Vec<_>>()
+            fitted.collect::<Vec<_>>()
         };
         let claims = self.policy.table(table).scope.iter().filter(|(scoped, _)| *scoped == column.name);
         claims.map(|(_, claim)| admitted(claim)).reduce(|mut both, more| {

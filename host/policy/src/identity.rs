@@ -57,6 +57,11 @@ impl Claims {
         self.0.get(name)?.as_str()
     }
 
+    /// `sub`, which some issuers give as a number.
+    pub fn subject(&self) -> Option<&str> {
+        self.text("sub").or_else(|| Some(self.0.get("sub")?.as_number()?.as_str()))
+    }
+
     /// The claim of that name, or else the one at that path, such as `app_metadata.org`.
     pub fn at(&self, path: &str) -> Option<&Value> {
         let (first, rest) = path.split_once('.').unwrap_or((path, ""));

@@ -11,6 +11,7 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use rowgate_audit::Decision;
 use rowgate_gateway::{Caller, Gateway, RECORD_KEY, Reply, Tool};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::http::CallMeter;
@@ -30,6 +31,8 @@ pub(crate) struct Handler {
     /// Cancelled when a reload has put another gateway in this one's place.
     pub replaced: CancellationToken,
     pub meter: Option<CallMeter>,
+    /// How many more subscriptions the caller may open.
+    pub streams: Option<Arc<Semaphore>>,
 }
 
 impl ServerHandler for Handler {
@@ -54,6 +57,8 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let too_many = |_| ErrorData::invalid_request("This identity has too many subscriptions; close one.", None);
+        let _stream = self.streams.as_deref().map(Semaphore::try_acquire).transpose().map_err(too_many)?;
         let mut changes = self.gateway.changes();
         let forward = async {
             while changes.next().await {

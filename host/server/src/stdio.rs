@@ -46,6 +46,7 @@ pub async fn serve_stdio(
         shutdown: shutdown.clone(),
         replaced: CancellationToken::new(),
         meter: None,
+        streams: None,
     };
 
     let serving = async {

@@ -142,3 +142,14 @@ fn no_route_leads_around_the_policy() {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     assert!(!files.path().join("out").exists());
 }
+
+#[test]
+fn a_partition_clause_hides_no_alias() {
+    let database = MySql::with(&["
+        create table cards (id int primary key, card text) partition by hash (id) partitions 2;
+        insert into cards values (1, 'MARK');
+        create view parted as select c.id, c.card from cards partition (p0, p1) c;"]);
+    let mut agent = database.configured("policy.tables.cards.mask = ['card']").agent();
+    agent.sql("select * from parted").fails("column-denied");
+    assert_contains(agent.sql("select id from cards partition (p0)").fails("table-denied"), "PARTITION");
+}

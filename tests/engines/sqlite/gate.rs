@@ -175,3 +175,15 @@ fn parameters_keep_their_types_and_a_check_runs_nothing() {
     let checked = agent.call("validate_sql", json!({"sql": "select name, json('{') as bad from people"})).ok();
     assert_eq!(checked["columns"], json!([{"name": "name", "type": "text"}, {"name": "bad", "type": "any"}]));
 }
+
+#[test]
+fn brackets_hide_no_alias() {
+    let store = Sqlite::with(&["
+        create table cards (id integer primary key, card text);
+        create view renamed as select x.* from (cards) x;
+        create view twice as select y.card from (cards x) y;
+        create view harmless as select x.id from (cards) x;"]);
+    let mut agent = store.configured("policy.tables.cards.mask = ['card']").agent();
+    let tables = agent.call("list_tables", json!({})).ok()["tables"].take();
+    assert_eq!(Vec::from_iter(tables.as_array().unwrap().iter().map(|table| &table["name"])), ["cards", "harmless"]);
+}

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 const HARMLESS: &[&str] = &[
     // Keywords.
-    "against all and any as between by case columns distinct distinctrow div else escape except exists from having in \
+    "against all and any as between by case columns distinct distinctrow div else escape except exists from group having in \
      index intersect interval is join key lateral leading like match not of on or over partition regexp rlike rollup row \
      select some straight_join then trailing both union using values when where xor for",
     // Types.

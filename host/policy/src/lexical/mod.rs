@@ -54,8 +54,15 @@ pub(crate) fn redact(engine: Engine, sql: &str) -> String {
     let Ok(tokens) = ensure_short(sql).and_then(|()| tokens::scan(engine, sql)) else {
         return format!("({} bytes that could not be read as SQL)", sql.len());
     };
-    let pieces = tokens.iter().flat_map(|token| {
+    let is_surely_a_name = |at: usize| {
+        let [before, after] = [at.wrapping_sub(1), at + 1].map(|at| tokens.get(at));
+        before.is_some_and(|before| before.is("from join as"))
+            || [before, after].iter().flatten().any(|near| near.text == ".")
+    };
+    let pieces = tokens.iter().enumerate().flat_map(|(at, token)| {
         let text = match token.kind {
+            // Much SQL for SQLite has its strings in double quotes.
+            Kind::Name if token.text.starts_with('"') && !is_surely_a_name(at) => "?",
             Kind::String | Kind::Number | Kind::Malformed => "?",
             Kind::ExecutableComment => "/*! */",
             _ => token.text,
@@ -74,7 +81,8 @@ mod tests {
         for (engine, sql, redacted) in [
             (Engine::MySql, r#"select 'a\'b', "Bob", `c d` # Bob"#, "select ?, ?, `c d`"),
             (Engine::MySql, "select 1--1 /*!50000 'Bob' */ -- Bob", "select ?--? /*! */"),
-            (Engine::Sqlite, r#"select 'a\', "c d", [e], x'ff' --Bob"#, r#"select ?, "c d", [e], x?"#),
+            (Engine::Sqlite, r#"select 'a\', "c d", [e], x'ff' --Bob"#, "select ?, ?, [e], x?"),
+            (Engine::Sqlite, r#"select t."a" from "t" where b = "Bob""#, r#"select t."a" from "t" where b = ?"#),
             (Engine::Sqlite, "select 'Bob", "(11 bytes that could not be read as SQL)"),
         ] {
             assert_eq!(redact(engine, sql), redacted);

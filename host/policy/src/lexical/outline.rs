@@ -33,6 +33,8 @@ pub(super) struct Mention {
     /// Just past the name.
     pub end: usize,
     pub alias: Option<String>,
+    /// In SQLite, the brackets around a table or a join can give it another name.
+    pub may_be_renamed: bool,
     /// The index hints after the alias.
     pub hints: Range<usize>,
     pub form: Form,
@@ -43,6 +45,8 @@ pub(super) enum Form {
     Plain,
     /// It is followed by arguments.
     Called,
+    /// It is followed by `PARTITION` or `FOR SYSTEM_TIME`, and its alias only after that.
+    Narrowed,
     /// SQLite's `x IN table`.
     AfterIn,
 }
@@ -124,7 +128,7 @@ impl<'a> Outline<'a> {
                 _ if token.is("where group having order limit union except intersect values") => frame.in_from = false,
                 _ if token.is("window") && self.is(at + 2, "as") => frame.in_from = false,
                 _ if form.is_some() && self.engine == Engine::MySql && token.is("lateral dual json_table") => {}
-                _ if let Some(end) = form.and_then(|form| self.mention(at, form)) => at = end - 1,
+                _ if let Some(end) = form.and_then(|form| self.mention(at, form, &frame)) => at = end - 1,
                 _ if frame.in_from
                     && (self.has(before, ')') || (self.is(before, "as") && self.has(at.wrapping_sub(2), ')'))) =>
                 {
@@ -162,7 +166,7 @@ impl<'a> Outline<'a> {
     }
 
     /// Notes the table whose name begins at `start`, and returns where that ends.
-    fn mention(&mut self, start: usize, form: Form) -> Option<usize> {
+    fn mention(&mut self, start: usize, form: Form, frame: &Frame) -> Option<usize> {
         let first = self.name(start)?;
         let (name, end) = match self.name(start + 2).filter(|_| self.has(start + 1, '.')) {
             Some(table) => (Name::qualified(&first, &table), start + 3),
@@ -171,11 +175,16 @@ impl<'a> Outline<'a> {
         };
         let alias =
             if self.is(end, "as") { self.name(end + 1) } else { self.name(end).filter(|_| !self.is(end, AFTER_TABLE)) };
-        let form = if self.has(end, '(') { Form::Called } else { form };
+        let form = match form {
+            _ if self.has(end, '(') => Form::Called,
+            _ if self.engine == Engine::MySql && self.is(end, "partition for") => Form::Narrowed,
+            form => form,
+        };
+        let may_be_renamed = self.engine == Engine::Sqlite && !frame.is_query;
         let alias = alias.filter(|_| form == Form::Plain);
         let after_alias = end + alias.as_ref().map_or(0, |_| 1 + usize::from(self.is(end, "as")));
         let hints_end = std::iter::successors(Some(after_alias), |at| self.after_hint(*at)).last()?;
-        self.mentions.insert(start, Mention { name, end, alias, hints: after_alias..hints_end, form });
+        self.mentions.insert(start, Mention { name, end, alias, may_be_renamed, hints: after_alias..hints_end, form });
         Some(end)
     }
 

@@ -79,8 +79,10 @@ impl Actor {
             }
             let beneath = self.beneath(next).map_err(|inner| {
                 let cause = self.policy.shown(&inner.reason, None);
-                let hint =
-                    "If it is meant for everyone, the operator can set `bypass_rls = true` in its entry of the policy.";
+                let hint = match self.policy.table(next).has_filter_beneath {
+                    true => "Read the tables beneath it.",
+                    false => "If it is meant for everyone, the operator can set `bypass_rls = true` in its entry of the policy.",
+                };
                 let code = if inner.code == Code::FunctionDenied { Code::FunctionDenied } else { Code::TableDenied };
                 Failure::blocked(code, format!("{} is refused. {cause}", self.name_for(relation)), hint)
             });

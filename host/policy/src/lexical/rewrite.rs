@@ -9,7 +9,7 @@ use super::tokens::Kind;
 use crate::catalog::{Attribute, Id, Relation};
 use crate::gate::{MAX_REWRITTEN_BYTES, cannot_rewrite, too_many_rewrites};
 use crate::name::Name;
-use crate::{Actor, Cell, Dialect, Engine, Result};
+use crate::{Actor, Cell, Code, Dialect, Engine, Failure, Result};
 
 /// SQLite lets views go round in a circle.
 const MAX_VIEW_DEPTH: usize = 32;
@@ -154,6 +154,10 @@ impl<'a> Rewriter<'a> {
         match mention.form {
             _ if written == Written::ByName => self.sql.extend([" ", &actor.engine().qualified(table), " "]),
             Form::Called => return Err(cannot_rewrite()),
+            Form::Narrowed => {
+                let reason = "PARTITION and FOR SYSTEM_TIME cannot follow a table with a mask or a row filter.";
+                return Err(Failure::blocked(Code::TableDenied, reason, "Pick the rows with WHERE."));
+            }
             Form::Plain if mention.alias.is_none() => {
                 self.subquery(table, fenced)?;
                 self.sql.extend([&self.dialect.quote(&mention.name.name), " "]);

@@ -18,11 +18,13 @@ pub(crate) fn reads_of(view: &Relation, catalog: &Catalog) -> Option<Vec<Read>> 
             column.map(|column| (qualifier.map(|name| name.to_lowercase()), column.map(|name| name.to_lowercase()))),
         );
     }
+    let under_any_name: HashSet<_> = named.iter().map(|(_, column)| column).collect();
     let reads = outline.mentions.values().filter_map(|mention| {
         let table = catalog.relation_in_any_case(&mention.name)?;
         let known_as = Some(mention.alias.as_ref().unwrap_or(&table.name).to_lowercase());
         let is_named = |column: Option<String>| {
             [None, known_as.clone()].into_iter().any(|before| named.contains(&(before, column.clone())))
+                || (mention.may_be_renamed && under_any_name.contains(&column))
         };
         let takes_all = mention.form != Form::Plain || is_named(None);
         let columns = table.columns.iter().map(|column| column.name.clone());

@@ -82,7 +82,7 @@ fn object<'a>(fields: impl Iterator<Item = (&'a str, Cell)>) -> Cell {
 impl Actor {
     pub(super) fn history(&self) -> Option<History<'_>> {
         let table = self.policy.catalog.relations.get(self.policy.history?)?;
-        let sub = self.claims().text("sub").filter(|sub| !sub.is_empty() && !sub.starts_with('{'));
+        let sub = self.claims().subject().filter(|sub| !sub.is_empty() && !sub.starts_with('{'));
         Some(History {
             engine: self.engine(),
             table,

@@ -57,14 +57,14 @@ impl<'a> Names<'a> {
                     return Ok((first, rest.to_vec()));
                 }
                 [first, ..] => {
-                    let fix = format!("Put the schema in front in host.toml, as in `{}`.", first.full_name());
+                    let fix = format!("Put the schema in front, as in `{}`.", first.full_name());
                     return Err(invalid("is in several schemas", fix));
                 }
             }
         }
         let bare = text.rsplit('.').next().unwrap_or(text);
         let fix = match index.named(bare).next() {
-            Some(elsewhere) => format!("Correct host.toml; the nearest name is `{}`.", elsewhere.full_name()),
+            Some(elsewhere) => format!("Correct the policy; the nearest name is `{}`.", elsewhere.full_name()),
             None => correction(bare, index.iter().map(Object::name)),
         };
         Err(invalid("the database does not have", fix))
@@ -73,8 +73,8 @@ impl<'a> Names<'a> {
 
 fn correction<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> String {
     match nearest(typed, names) {
-        Some(near) => format!("Correct host.toml; the nearest name is `{near}`."),
-        None => "Correct host.toml, or remove the entry.".to_owned(),
+        Some(near) => format!("Correct the policy; the nearest name is `{near}`."),
+        None => "Correct the policy, or remove the entry.".to_owned(),
     }
 }
 

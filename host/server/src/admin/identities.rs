@@ -105,7 +105,7 @@ impl AdminStore {
     }
 
     async fn ensure_subject_is_free(&self, name: &str, change: &IdentityChange) -> Result<()> {
-        let Some(sub) = change.claims.as_ref().and_then(|claims| claims.text("sub")) else { return Ok(()) };
+        let Some(sub) = change.claims.as_ref().and_then(|claims| claims.subject()) else { return Ok(()) };
         if sub.is_empty() || sub.contains('\0') {
             return Err(mistake("The claim `sub` is empty, or has a NUL.", "Give the user's id, or leave it out."));
         }
@@ -128,7 +128,7 @@ impl IdentityChange {
     fn steps(&self, name: &str) -> Vec<Step> {
         let claims = self.claims.as_ref().map(|claims| {
             let sql = "update rowgate_identities set claims = $2, subject = $3 where name = $1";
-            step(sql, [name.into(), claims.to_json().into(), claims.text("sub").into()])
+            step(sql, [name.into(), claims.to_json().into(), claims.subject().into()])
         });
         let db_role = self
             .db_role

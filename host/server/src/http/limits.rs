@@ -27,23 +27,36 @@ struct Account {
     last_request: Instant,
     /// By connector.
     turns: HashMap<String, Arc<Semaphore>>,
+    /// Subscriptions last as long as a client does, so they are counted apart from calls.
+    streams: Arc<Semaphore>,
 }
 
 /// A request's place, which it gives up when this is dropped.
 pub(super) struct Place<'a> {
     usage: &'a Usage,
     identity: String,
+    pub streams: Arc<Semaphore>,
 }
 
 impl Usage {
     pub fn enter(&self, identity: &str, limits: LimitSettings) -> Result<Place<'_>, Refusal> {
         let (mut counts, now, rate) = (self.counts(), Instant::now(), limits.requests_per_second());
         if counts.by_identity.len() > 2 * counts.kept {
-            counts.by_identity.retain(|_, account| account.in_flight > 0 || (now - account.last_request).as_secs() < 1);
+            counts.by_identity.retain(|_, account| {
+                account.in_flight > 0
+                    || Arc::strong_count(&account.streams) > 1
+                    || (now - account.last_request).as_secs() < 1
+            });
             counts.kept = counts.by_identity.len();
         }
         let Counts { in_flight, by_identity, .. } = &mut *counts;
-        let fresh = || Account { in_flight: 0, allowance: rate.into(), last_request: now, turns: HashMap::new() };
+        let fresh = || Account {
+            in_flight: 0,
+            allowance: rate.into(),
+            last_request: now,
+            turns: HashMap::new(),
+            streams: Arc::new(Semaphore::new(limits.calls_per_identity() as usize)),
+        };
         let account = by_identity.entry(identity.to_owned()).or_insert_with(fresh);
         let earned = (now - std::mem::replace(&mut account.last_request, now)).as_secs_f64() * f64::from(rate);
         account.allowance = (account.allowance + earned).min(rate.into());
@@ -61,7 +74,7 @@ impl Usage {
         account.allowance -= 1.0;
         account.in_flight += 1;
         *in_flight += 1;
-        Ok(Place { usage: self, identity: identity.to_owned() })
+        Ok(Place { usage: self, identity: identity.to_owned(), streams: Arc::clone(&account.streams) })
     }
 
     pub fn in_flight(&self) -> u32 {

@@ -36,7 +36,7 @@ pub(super) async fn answer(
     }
     let at = site.find(request.uri.path()).ok_or_else(not_found)?;
     let endpoint = &site.endpoints[at];
-    let (caller, _place) = match &site.callers {
+    let (caller, place) = match &site.callers {
         Callers::Unverified(guests) => {
             (Arc::clone(guests.get(at).ok_or_else(not_found)?), service.usage.enter("", limits)?)
         }
@@ -59,6 +59,7 @@ pub(super) async fn answer(
         stop: service.draining.clone(),
         shutdown: service.shutdown.clone(),
         replaced: site.replaced.clone(),
+        streams: Some(Arc::clone(&place.streams)),
         meter: Some(service.metrics.calls_of(&endpoint.id)),
     };
     // The door has checked the Host, and a session would tie a client to one replica.

@@ -64,6 +64,9 @@ impl Site {
             Some(auth) => Callers::Verified(Box::new(Verifier::new(auth.clone(), Arc::clone(&admin))?)),
             None => Callers::Unverified(guests),
         };
+        if !settings.authenticates() && (settings.public_url.is_some() || !settings.allowed_hosts.is_empty()) {
+            tracing::warn!("there is no [server.auth], so whoever gets through the proxy can use the databases");
+        }
         let admin = settings.authenticates().then_some(admin);
         Ok(Self {
             endpoints,

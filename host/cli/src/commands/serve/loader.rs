@@ -1,5 +1,6 @@
 //! Makes a site from the config and the admin store, at the start and at each reload.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rowgate_audit::{AuditLog, AuditSettings};
 use rowgate_eval::World;
 use rowgate_gateway::{Caller, Connector, Gateway, Who};
-use rowgate_policy::Code;
+use rowgate_policy::{Code, Failure};
 use rowgate_sandbox::Sandbox;
 use rowgate_server::admin::{AdminStore, StoredRules};
 use rowgate_server::http::{Endpoint, Site};
@@ -20,6 +21,9 @@ use crate::session::{self, Check};
 use crate::toml_file::TomlFile;
 use crate::world::Blueprint;
 
+/// How the name of a text from the admin store begins, and so the message about a mistake in it.
+const STORED: &str = "the stored";
+
 pub(super) struct Loader {
     pub args: ServeArgs,
     is_loopback: bool,
@@ -29,7 +33,8 @@ pub(super) struct Loader {
     logs: Vec<(AuditSettings, Arc<AuditLog>)>,
     /// The store whose rules are followed, and their revision at the last load that could read it.
     followed: Option<(Arc<AdminStore>, Option<i64>)>,
-    has_loaded: bool,
+    /// By connector, what is being served. It is empty before the first load.
+    served: HashMap<String, (Arc<Gateway>, Arc<Caller>)>,
 }
 
 impl Loader {
@@ -42,7 +47,7 @@ impl Loader {
             world,
             logs: Vec::new(),
             followed: None,
-            has_loaded: false,
+            served: HashMap::new(),
         })
     }
 
@@ -66,15 +71,21 @@ impl Loader {
 
         let mut opening = JoinSet::new();
         for (place, listed) in connectors.into_iter().enumerate() {
-            let opened = open(listed, guest.clone(), Arc::clone(&self.sandbox), Arc::clone(&audit));
+            let old = self.served.get(&listed.connector.id).cloned();
+            let opened = open(listed, old, guest.clone(), Arc::clone(&self.sandbox), Arc::clone(&audit));
             opening.spawn(async move { (place, opened.await) });
         }
         let mut opened = opening.join_all().await;
         opened.sort_by_key(|(place, _)| *place);
         let (endpoints, guests) = opened.into_iter().map(|(_, opened)| opened).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        let served = endpoints.iter().zip(&guests);
+        let served = served.map(|(at, guest)| (at.id.clone(), (Arc::clone(&at.gateway), Arc::clone(guest)))).collect();
         let site = Site::new(server, endpoints, guests, store, audit)
             .map_err(|why| anyhow!("{}: {why}", source.path().display()))?;
-        self.has_loaded = true;
+        // An incomplete site lacks its stored policies, so none of it may be fallen back on.
+        if is_complete {
+            self.served = served;
+        }
         Ok(if is_complete { site } else { site.incomplete() })
     }
 
@@ -120,7 +131,7 @@ impl Loader {
             Ok((_, all)) => {
                 connectors.iter_mut().zip(all).try_for_each(|(listed, stored)| add(listed, stored)).map(|()| true)
             }
-            Err(outage) if outage.code == Code::DatabaseUnavailable && !self.has_loaded => {
+            Err(outage) if outage.code == Code::DatabaseUnavailable && self.served.is_empty() => {
                 tracing::warn!("every call is refused until the admin store is up. {}", outage.reason);
                 Ok(false)
             }
@@ -145,10 +156,10 @@ fn add(
     stored: StoredRules,
 ) -> Result<()> {
     if let Some(policy) = stored.policy.filter(|_| !*has_policy) {
-        *rules = TomlFile::embedded(&format!("the stored policy of {id}"), &policy).rules()?;
+        *rules = TomlFile::embedded(&format!("{STORED} policy of {id}"), &policy).rules()?;
     }
     for (name, text) in stored.roles {
-        let role = TomlFile::embedded(&format!("the stored role {name} of {id}"), &text).rules()?;
+        let role = TomlFile::embedded(&format!("{STORED} role {name} of {id}"), &text).rules()?;
         if rules.roles.insert(name.clone(), role).is_some() {
             bail!("the role {name} of {id} is both in its policy and in the admin store; remove one");
         }
@@ -156,8 +167,11 @@ fn add(
     Ok(())
 }
 
+/// A mistake in one connector's stored rules must not hold up the others. That connector stays as it
+/// was, or else refuses every call.
 async fn open(
     listed: Listed,
+    old: Option<(Arc<Gateway>, Arc<Caller>)>,
     guest: Option<Guest>,
     sandbox: Arc<Sandbox>,
     audit: Arc<AuditLog>,
@@ -169,8 +183,14 @@ async fn open(
         let gateway = Arc::new(Gateway::open(connector, &sandbox, audit).await?);
         let check = if guest.is_some() { Check::Writes } else { Check::Policy };
         let caller = guest.map_or_else(Arc::default, |(who, db_role, role)| Caller::new(who, db_role, role));
-        session::check(&gateway, &caller, check).await?;
-        anyhow::Ok((gateway, caller))
+        match session::check(&gateway, &caller, check).await {
+            Err(error) if error.downcast_ref().is_some_and(|failure: &Failure| failure.reason.starts_with(STORED)) => {
+                let outcome = if old.is_some() { "keeps its old configuration" } else { "is out of service" };
+                tracing::error!("{id} {outcome} until `host admin` mends this: {error}");
+                Ok(old.unwrap_or((gateway, caller)))
+            }
+            checked => checked.map(|()| (gateway, caller)),
+        }
     };
     let (gateway, caller) = opened.await.with_context(|| format!("in the connector {id}"))?;
     Ok((Endpoint { path: path.unwrap_or_else(|| format!("/mcp/{id}")), id, gateway }, caller))

@@ -1,7 +1,7 @@
 //! Verifies a JWT: its algorithm, signature, expiry, issuer and audience.
 
 use jsonwebtoken::errors::{Error, ErrorKind};
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation};
 use serde_json::{Map, Value};
 
 use super::jwks::KeySet;
@@ -28,10 +28,11 @@ impl Tokens {
             let key = DecodingKey::from_secret(secret.as_bytes()).ok().filter(|_| !secret.trim().is_empty());
             key.ok_or("`jwt_secret` is empty; set it, or leave it out")
         });
-        let mut rules = Validation::default();
-        (rules.leeway, rules.validate_nbf) = (0, true);
+        let mut rules = Validation::new(Algorithm::HS256);
+        // The library cannot read a time with a fraction, so `ensure_current` checks those.
+        rules.validate_exp = false;
         rules.set_audience(&[&settings.audience]);
-        rules.set_required_spec_claims(&["exp", "aud"]);
+        rules.set_required_spec_claims(&["aud"]);
         if let Some(issuer) = &settings.issuer {
             rules.set_issuer(&[issuer]);
             rules.required_spec_claims.insert("iss".to_owned());
@@ -53,14 +54,25 @@ impl Tokens {
         })?;
         let mut rules = self.rules.clone();
         rules.algorithms = vec![header.alg];
-        Ok(jsonwebtoken::decode(token, &key, &rules).map_err(invalid)?.claims)
+        let claims = jsonwebtoken::decode(token, &key, &rules).map_err(invalid)?.claims;
+        ensure_current(&claims).map_err(|why| Why::BadCredential.because(why)).map(|()| claims)
+    }
+}
+
+fn ensure_current(claims: &Map<String, Value>) -> Result<(), &'static str> {
+    let now = jiff::Timestamp::now().as_duration().as_secs_f64();
+    match claims.get("exp").and_then(Value::as_f64) {
+        None => Err("The token lacks a time in the claim `exp`."),
+        Some(end) if end <= now => Err("The token has expired."),
+        _ if claims.get("nbf").is_some_and(|start| start.as_f64().is_none_or(|start| start > now)) => {
+            Err("The token is not valid yet.")
+        }
+        _ => Ok(()),
     }
 }
 
 fn invalid(error: Error) -> Refusal {
     Why::BadCredential.because(match error.kind() {
-        ErrorKind::ExpiredSignature => "The token has expired.".to_owned(),
-        ErrorKind::ImmatureSignature => "The token is not valid yet.".to_owned(),
         ErrorKind::InvalidSignature => "The token's signature does not match.".to_owned(),
         ErrorKind::InvalidIssuer => "The token is from another issuer.".to_owned(),
         ErrorKind::InvalidAudience => "The token is for another audience.".to_owned(),

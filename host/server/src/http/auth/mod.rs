@@ -115,10 +115,10 @@ impl Verifier {
                 .ok_or_else(|| Why::Forbidden.because("The token's claim names no role."))?,
         };
         // Asked even without a subject, so that a store that is down refuses everyone alike.
-        let sub = claims.text("sub").unwrap_or_default();
+        let sub = claims.subject().unwrap_or_default();
         let known_as = self.store.of_subject(sub).await.map_err(store_is_down)?.filter(|_| !sub.is_empty());
         Ok(Visitor {
-            name: claims.text("email").filter(|email| !email.is_empty()).or(claims.text("sub")).map(str::to_owned),
+            name: claims.text("email").filter(|email| !email.is_empty()).or(claims.subject()).map(str::to_owned),
             key: match &known_as {
                 Some(known) => format!("identity {}", known.name),
                 None if sub.is_empty() => claims.to_json(),
