@@ -64,3 +64,10 @@ fn a_url_that_cannot_work_says_why_without_the_password() {
         assert_lacks(error, PASSWORD);
     }
 }
+
+#[test]
+fn the_start_says_that_no_live_server_was_tried() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let log = host_at(&listener).call("list_tables", json!({})).stderr;
+    assert_contains(log, "not yet been run against a live server");
+}

@@ -230,3 +230,10 @@ fn the_guides_login_serves_users_and_can_read_nothing_itself() {
     assert_eq!(owners(&as_user(&service, ALICE)), json!([[ALICE]]));
     assert_contains(database.try_psql("set role rowgate; select from docs").unwrap_err(), "permission denied");
 }
+
+#[test]
+fn no_command_keeps_its_audit_buffer_where_the_agent_reads() {
+    let store = Sqlite::with(&["create table notes (body text)"]);
+    let host = store.configured(&format!("[audit]\nbuffer = '{}'", store.url()));
+    assert_contains(host.sql("select 1").error(), "the audit buffer and the connector app");
+}

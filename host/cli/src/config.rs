@@ -132,13 +132,10 @@ pub fn load_whole(source: &TomlFile, other_url: Option<String>, environment: &En
     let apart = || {
         ensure!(!whole.connectors.is_empty(), NO_CONNECTOR);
         let buffer = whole.audit.buffer_url().unwrap_or_default();
-        for (what, url) in databases.clone().chain([("the audit buffer".to_owned(), buffer)]) {
+        for (what, url) in databases.chain([("the audit buffer".to_owned(), buffer)]) {
             whole.admin.ensure_apart_from(&what, url, source.directory()).map_err(anyhow::Error::msg)?;
         }
-        match databases.clone().find(|(_, url)| is_same_database(buffer, url, source.directory())) {
-            Some((what, _)) => bail!("the audit buffer and {what} are the same database; give `buffer` one of its own"),
-            None => Ok(()),
-        }
+        Ok(())
     };
     apart().with_context(|| format!("in {}", source.path().display()))?;
     Ok(whole)
@@ -167,7 +164,16 @@ fn read(
         let lines = lines.remove(&id).unwrap_or_default();
         ConnectorEntry { url: other_url.clone().or(entry.url), ..entry }.into_listed(id, lines, source)
     });
-    Ok(Whole { connectors: connectors.collect::<Result<_>>()?, server, admin, audit })
+    let connectors: Vec<_> = connectors.collect::<Result<_>>()?;
+    // An agent could read every caller's entries there.
+    for Listed { connector: Connector { id, database, .. }, .. } in &connectors {
+        ensure!(
+            audit.buffer_url().is_none_or(|buffer| !is_same_database(buffer, &database.url, source.directory())),
+            "{}: the audit buffer and the connector {id} are the same database; give `buffer` one of its own",
+            source.path().display()
+        );
+    }
+    Ok(Whole { connectors, server, admin, audit })
 }
 
 impl ConnectorEntry {

@@ -22,7 +22,7 @@ use axum::{Router, middleware};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use auth::Admin;
+pub(crate) use auth::{Admin, PORTAL_IS_OFF};
 pub(crate) use metrics::CallMeter;
 pub use settings::ServerSettings;
 pub use site::{Endpoint, Guests, Site};

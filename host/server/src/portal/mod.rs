@@ -19,7 +19,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{delete, get};
 use axum::{Extension, Router};
 
-use crate::http::Site;
+use crate::http::{PORTAL_IS_OFF, Site};
 
 /// With Trusted Types, the browser itself refuses to make markup of a string.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -32,8 +32,6 @@ const SAFEGUARDS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
     (header::REFERRER_POLICY, "no-referrer"),
 ];
-
-const OFF: &str = "The portal and the reports are off, since the config has no [server.auth].\n";
 
 pub(crate) fn router() -> Router {
     let to_portal = get(async || Redirect::temporary("/portal"));
@@ -60,7 +58,7 @@ async fn guard(Extension(site): Extension<Arc<Site>>, mut request: Request, next
             request.extensions_mut().insert(Arc::clone(store));
             next.run(request).await
         }
-        None => (StatusCode::NOT_FOUND, OFF).into_response(),
+        None => (StatusCode::NOT_FOUND, PORTAL_IS_OFF).into_response(),
     };
     response.headers_mut().extend(SAFEGUARDS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response

@@ -19,6 +19,8 @@ use super::site::Callers;
 use crate::admin::{AdminStore, Principal};
 use jwt::Tokens;
 
+pub(crate) const PORTAL_IS_OFF: &str = "The portal and the reports are off, since the config has no [server.auth].";
+
 pub(super) struct Verifier {
     settings: AuthSettings,
     tokens: Tokens,
@@ -147,9 +149,7 @@ impl<S: Sync> FromRequestParts<S> for Admin {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Refusal> {
         let Some(Callers::Verified(verifier)) = request.extensions.get::<Arc<Site>>().map(|site| &site.callers) else {
-            return Err(
-                Why::NotFound.because("The portal and the reports are off, since the config has no [server.auth].")
-            );
+            return Err(Why::NotFound.because(PORTAL_IS_OFF));
         };
         let visitor = verifier.verify(&request.headers).await?;
         match visitor.is_admin() {
