@@ -1,0 +1,1 @@
+//! What an operator asks of a database without a model: where row-level security is open, and who sees what.
