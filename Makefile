@@ -27,7 +27,7 @@ demo: build
 	target/release/host eval --demo --model reference
 
 test:
-	@scripts/setup build postgres mysql python browser
+	@scripts/setup build postgres pooler mysql python browser
 	$(GUESTS) cargo test --locked --package rowgate-sdk --package scorers
 	$(TEST) -- $(addprefix --skip ,$(LEFT_OUT))
 ifneq ($(LEFT_OUT),)

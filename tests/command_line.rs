@@ -59,7 +59,8 @@ fn no_output_has_the_password() {
     let misplaced = [
         host().args(["--db", &url("p@hunter2")]).sql("select 1").exits(2),
         host().args(["--db", "postgres://u:p?hunter2@/app?hunter2=1"]).sql("select 1").exits(2),
-        host().args(["--db", "host=/nonexistent password=hunter2"]).sql("select 1").exits(2),
+        host().args(["--db", "host=/nonexistent password=hunter2"]).sql("select 1").exits(1),
+        host().args(["--db", "host=/nonexistent password=a hunter2"]).sql("select 1").exits(2),
         host().run(&["run", &url("hunter2")]).exits(2),
         host().args(["--config", &url("hunter2")]).sql("select 1").exits(2),
         database.host().plugin(url("hunter2")).sql("select 1").exits(2),

@@ -8,6 +8,7 @@ mod audit;
 mod authoring;
 mod command_line;
 mod config;
+mod connecting;
 mod demo_world;
 mod engines;
 mod eval;

@@ -59,7 +59,7 @@ impl Host {
 
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_host"));
-        let ours = ["CARGO_", "ANTHROPIC_", "OPENAI_", "JUDGE_MODEL", "DATABASE_URL", "ACTING_USER"];
+        let ours = ["CARGO_", "ANTHROPIC_", "OPENAI_", "JUDGE_MODEL", "DATABASE_URL", "ACTING_USER", "PG"];
         for (name, _) in std::env::vars()
             .filter(|(name, _)| name != "CARGO_HOME" && ours.iter().any(|start| name.starts_with(start)))
         {

@@ -22,6 +22,8 @@ use crate::{builtin, config};
 
 /// How long the start waits for a database that does not answer.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// Any of these names a Postgres database, as it does for psql.
+const LIBPQ_DATABASE: [&str; 4] = ["PGHOST", "PGHOSTADDR", "PGDATABASE", "PGSERVICE"];
 
 pub struct Session {
     pub gateway: Arc<Gateway>,
@@ -151,7 +153,7 @@ pub async fn check(gateway: &Gateway, caller: &Arc<Caller>, check: Check) -> Res
     };
     match tokio::time::timeout(PATIENCE, checked).await {
         Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {
-            tracing::warn!("{}", outage.reason)
+            tracing::warn!("{outage}")
         }
         Ok(checked) => checked?,
         Err(_) => tracing::warn!("the database has not answered yet"),
@@ -189,7 +191,10 @@ fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
         Some(url) => url,
         None => {
             let url = environment.get("DATABASE_URL")?.filter(|url| !url.trim().is_empty());
-            url.context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?
+            let as_psql =
+                || LIBPQ_DATABASE.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+            url.or_else(|| as_psql().then(|| "postgres://".to_owned()))
+                .context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?
         }
     };
     let id = match (args.demo, &args.world) {

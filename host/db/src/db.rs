@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::driver::Driver;
 use crate::mysql::MySql;
-use crate::postgres::Postgres;
+use crate::postgres::{Postgres, is_connection_string};
 use crate::sqlite::Sqlite;
 use crate::sqlserver::SqlServer;
 use crate::{Allowance, Fetched, Fingerprint};
@@ -54,13 +54,15 @@ impl Db {
     pub fn new(settings: Settings) -> Result<Self, UrlError> {
         let scheme = settings.url.trim().split_once(':').map(|(scheme, _)| scheme).unwrap_or_default();
         let (engine, driver): (_, Box<dyn Driver>) = match scheme {
-            "postgres" | "postgresql" => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
+            _ if is_connection_string(&settings.url) => (Engine::Postgres, Box::new(Postgres::new(&settings)?)),
             "sqlite" => (Engine::Sqlite, Box::new(Sqlite::new(&settings)?)),
             "mysql" | "mariadb" => (Engine::MySql, Box::new(MySql::new(&settings)?)),
             "sqlserver" | "mssql" => (Engine::SqlServer, Box::new(SqlServer::new(&settings)?)),
             _ => {
                 return Err(UrlError(
-                    "the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://".to_owned(),
+                    "the database URL must start with postgres://, sqlite:, mysql:// or sqlserver://, or be \
+                     `host=… dbname=…` pairs for Postgres"
+                        .to_owned(),
                 ));
             }
         };

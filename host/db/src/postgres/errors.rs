@@ -1,24 +1,13 @@
 //! Turns the client library's errors into failures.
 
 use std::error::Error as _;
-use std::fmt::Display;
 
 use rowgate_policy::name::excerpt;
 use rowgate_policy::{Code, Failure, Policy};
 use tokio_postgres::Error;
 use tokio_postgres::error::{DbError, ErrorPosition};
 
-use super::target::Address;
 use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, Refusal, unavailable};
-
-pub(super) fn cannot_connect(address: &Address, cause: &dyn Display) -> Failure {
-    unavailable(format!("Cannot connect to Postgres at {address}: {cause}."))
-}
-
-pub(super) fn cannot_log_in(address: &Address, error: &Error) -> Failure {
-    let sqlstate = error.code().map(|state| state.code().to_owned());
-    Failure { sqlstate, ..cannot_connect(address, &cause(error)) }
-}
 
 /// Keeps the SQLSTATE, the position in the text that was sent, and the hint.
 pub(super) fn from_server(error: Error) -> Failure {

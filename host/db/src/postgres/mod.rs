@@ -1,6 +1,7 @@
 //! The Postgres driver.
 
 mod call;
+mod connect;
 mod connection;
 pub(crate) mod errors;
 mod introspect;
@@ -9,7 +10,6 @@ mod own;
 mod params;
 mod pool;
 mod read;
-mod target;
 mod transaction;
 mod value_types;
 pub(crate) mod values;
@@ -26,10 +26,10 @@ use tokio_util::task::TaskTracker;
 
 use crate::driver::{Driver, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
+pub(crate) use connect::{Target, is_connection_string};
 pub(crate) use connection::Connection;
 pub(crate) use own::OwnDatabase;
 use pool::Pool;
-pub(crate) use target::Target;
 
 pub(crate) struct Postgres {
     statements: Pool,
@@ -41,7 +41,7 @@ pub(crate) struct Postgres {
 
 impl Postgres {
     pub fn new(settings: &Settings) -> Result<Self, UrlError> {
-        let target = Arc::new(Target::parse(&settings.url).map_err(|error| UrlError(error.to_string()))?);
+        let target = Arc::new(Target::parse(&settings.url, &settings.directory)?);
         let cancellations = TaskTracker::new();
         let pool = |size| Pool::new(Arc::clone(&target), size, cancellations.clone());
         Ok(Self {

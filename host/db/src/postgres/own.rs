@@ -1,5 +1,6 @@
 //! A Postgres database that holds one of Rowgate's own [stores](crate::store).
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,8 +21,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 pub(crate) struct OwnDatabase(Pool);
 
 impl OwnDatabase {
-    pub fn new(url: &str) -> Result<Self, UrlError> {
-        let target = Target::parse(url).map_err(|error| UrlError(error.to_string()))?;
+    pub fn new(url: &str, directory: &Path) -> Result<Self, UrlError> {
+        let target = Target::parse(url, directory)?;
         Ok(Self(Pool::new(Arc::new(target), POOL_SIZE, TaskTracker::new())))
     }
 

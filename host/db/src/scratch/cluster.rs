@@ -67,9 +67,10 @@ impl Cluster {
         Err(Error::Start(said.join("\n")))
     }
 
-    /// The superuser's URL for a database whose name needs no escaping.
+    /// The superuser's URL for a database whose name needs no escaping. No `PG*` variable can
+    /// lead it to another server.
     pub fn url(&self, database: &str) -> String {
-        format!("postgres:///{database}?user=postgres&host={}", self.site.directory.display())
+        format!("postgres:///{database}?user=postgres&pgenv=off&host={}", self.site.directory.display())
     }
 
     /// One of Postgres's programs, such as `psql` or `pg_ctl`, set up to reach this cluster.

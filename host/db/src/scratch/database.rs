@@ -1,6 +1,7 @@
 //! A database on a private cluster, which can be set up, copied and removed.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -56,5 +57,5 @@ impl Database {
 }
 
 pub(super) async fn connect(url: &str) -> Result<Connection, Error> {
-    Ok(Connection::open(&Target::parse(url).map_err(io::Error::other)?).await?)
+    Ok(Connection::open(&Target::parse(url, Path::new("")).map_err(io::Error::other)?).await?)
 }

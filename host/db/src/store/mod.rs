@@ -13,7 +13,7 @@ use rowgate_policy::{Code, Failure, Result};
 use tokio::sync::OnceCell;
 
 use crate::UrlError;
-use crate::postgres::OwnDatabase;
+use crate::postgres::{OwnDatabase, is_connection_string};
 pub use place::is_same_database;
 use sqlite::File;
 pub use value::{Row, Value};
@@ -53,7 +53,7 @@ impl Store {
             Some(("sqlite", path)) => {
                 Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path))))
             }
-            Some(("postgres" | "postgresql", _)) => Backend::Postgres(OwnDatabase::new(url)?),
+            _ if is_connection_string(url) => Backend::Postgres(OwnDatabase::new(url, directory)?),
             _ => {
                 return Err(UrlError(format!("the URL of the {} must start with sqlite: or postgres://", layout.name)));
             }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::postgres::Target;
 
 /// True for one file, however its path is written, and for one database at one address, whatever
-/// the login. SQLite paths are relative to `directory`.
+/// the login. Paths are relative to `directory`.
 pub fn is_same_database(a: &str, b: &str, directory: &Path) -> bool {
     match (file(a, directory), file(b, directory)) {
         (Some(a), Some(b)) => a == b,
-        _ => Target::parse(a).is_ok_and(|a| Target::parse(b).is_ok_and(|b| a.is_same_database(&b))),
+        _ => {
+            Target::parse(a, directory).is_ok_and(|a| Target::parse(b, directory).is_ok_and(|b| a.is_same_database(&b)))
+        }
     }
 }
 

@@ -1,0 +1,221 @@
+//! TLS on `rustls`, with libpq's modes and files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Poll};
+
+use futures_util::future::BoxFuture;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_postgres::config::{SslMode, SslNegotiation};
+use tokio_postgres::tls::{ChannelBinding, TlsConnect, TlsStream};
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{PrivateKeyDer, ServerName};
+use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
+use tokio_rustls::rustls::{ClientConfig, SupportedProtocolVersion, version};
+
+use super::ambient::Ambient;
+use super::options::Options;
+use super::verifier::{Trust, Verifier};
+use super::{certificate, mistake};
+use crate::UrlError;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Mode {
+    Disable,
+    Allow,
+    Prefer,
+    Require,
+    VerifyCa,
+    VerifyFull,
+}
+
+const MODES: [(&str, Mode); 6] = [
+    ("disable", Mode::Disable),
+    ("allow", Mode::Allow),
+    ("prefer", Mode::Prefer),
+    ("require", Mode::Require),
+    ("verify-ca", Mode::VerifyCa),
+    ("verify-full", Mode::VerifyFull),
+];
+
+#[derive(Clone)]
+pub(super) enum Tls {
+    Disabled,
+    Enabled { mode: Mode, negotiation: SslNegotiation, config: Arc<ClientConfig> },
+}
+
+impl Tls {
+    pub fn new(options: &Options, ambient: Ambient, directory: &Path) -> Result<Self, UrlError> {
+        let trusts_system = options.get("sslrootcert") == Some("system");
+        let mode =
+            options.choice("sslmode", &MODES)?.unwrap_or(if trusts_system { Mode::VerifyFull } else { Mode::Prefer });
+        let negotiations = [("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
+        let negotiation = options.choice("sslnegotiation", &negotiations)?.unwrap_or(SslNegotiation::Postgres);
+        if trusts_system && mode != Mode::VerifyFull {
+            return Err(mistake(
+                "anyone can get a certificate that sslrootcert=system accepts; use sslmode=verify-full",
+            ));
+        }
+        if negotiation == SslNegotiation::Direct && mode < Mode::Require {
+            return Err(mistake("sslnegotiation=direct cannot do without TLS; use sslmode=require or stronger"));
+        }
+        if mode == Mode::Disable {
+            return Ok(Self::Disabled);
+        }
+
+        let file = |key, usual: &str| {
+            options
+                .get(key)
+                .map(|path| directory.join(path))
+                .or_else(|| ambient.home_file(&format!(".postgresql/{usual}")))
+        };
+        let roots = match file("sslrootcert", "root.crt") {
+            _ if trusts_system => Some(rustls_native_certs::load_native_certs().certs),
+            Some(path) => Some(read_all(&path, "sslrootcert")?),
+            None if mode >= Mode::VerifyCa => {
+                return Err(mistake(
+                    "this sslmode checks the server's certificate, but no authority is given. Add sslrootcert=FILE \
+                     (Supabase has its file under Database Settings), or sslrootcert=system for the public ones",
+                ));
+            }
+            None => None,
+        };
+        let revocations = file("sslcrl", "root.crl").map(|path| read_all(&path, "sslcrl")).transpose()?;
+        let trust = roots.map(|roots| Trust::new(roots, revocations.unwrap_or_default(), mode == Mode::VerifyFull));
+
+        let provider = Arc::new(aws_lc_rs::default_provider());
+        let verifier = Verifier { trust, algorithms: provider.signature_verification_algorithms };
+        let builder =
+            ClientConfig::builder_with_provider(Arc::clone(&provider)).with_protocol_versions(&versions(options)?);
+        let builder = builder.map_err(|_| mistake("the TLS versions leave none to speak; allow TLSv1.2 or TLSv1.3"))?;
+        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+        let sends = options.choice("sslcertmode", &[("disable", false), ("allow", true)])?.unwrap_or(true);
+        let mut config = match file("sslcert", "postgresql.crt").filter(|_| sends) {
+            Some(chain) => builder.with_client_cert_resolver(own(&chain, file("sslkey", "postgresql.key"), &provider)?),
+            None => builder.with_no_client_auth(),
+        };
+        config.alpn_protocols = vec![b"postgresql".to_vec()];
+        config.enable_sni = options.get("sslsni") != Some("0");
+        Ok(Self::Enabled { mode, negotiation, config: Arc::new(config) })
+    }
+
+    /// A Unix socket has no `host`, and needs no TLS.
+    pub fn handshake(&self, host: Option<&str>) -> Handshake {
+        let tls = if host.is_some() { self.clone() } else { Self::Disabled };
+        Handshake { tls, host: host.unwrap_or_default().to_owned(), begun: Arc::default() }
+    }
+}
+
+fn versions(options: &Options) -> Result<Vec<&'static SupportedProtocolVersion>, UrlError> {
+    let minors = [("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)];
+    let oldest = options.choice("ssl_min_protocol_version", &minors)?.unwrap_or(2);
+    let allowed = oldest..=options.choice("ssl_max_protocol_version", &minors)?.unwrap_or(3);
+    let spoken = [(2, &version::TLS12), (3, &version::TLS13)];
+    Ok(spoken.into_iter().filter(|(minor, _)| allowed.contains(minor)).map(|(_, version)| version).collect())
+}
+
+/// The client's certificate, which is sent unread: `rustls` would refuse one of version 1.
+fn own(chain: &Path, key: Option<PathBuf>, provider: &CryptoProvider) -> Result<Arc<SingleCertAndKey>, UrlError> {
+    let path = key.ok_or_else(|| mistake("there is a client certificate but no key; add sslkey=FILE"))?;
+    let bytes = read(&path, "sslkey")?;
+    let key = PrivateKeyDer::from_pem_slice(&bytes).ok().or_else(|| PrivateKeyDer::try_from(bytes).ok());
+    let key = key.and_then(|key| provider.key_provider.load_private_key(key).ok()).ok_or_else(|| {
+        let path = path.display();
+        mistake(format!("the sslkey {path} is encrypted, or no private key; decrypt it with: openssl pkey -in {path}"))
+    })?;
+    Ok(Arc::new(CertifiedKey::new(read_all(chain, "sslcert")?, key).into()))
+}
+
+fn read_all<T: PemObject>(path: &Path, option: &str) -> Result<Vec<T>, UrlError> {
+    let items = T::pem_slice_iter(&read(path, option)?).collect::<Result<Vec<_>, _>>();
+    items.ok().filter(|items| !items.is_empty()).ok_or_else(|| {
+        mistake(format!("the {option} {} has nothing of that kind in PEM form; name the right file", path.display()))
+    })
+}
+
+fn read(path: &Path, option: &str) -> Result<Vec<u8>, UrlError> {
+    let bytes = std::fs::read(path);
+    let bytes = bytes.map_err(|error| mistake(format!("cannot read the {option} {}: {error}", path.display())))?;
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}
+
+/// TLS with one server.
+#[derive(Clone)]
+pub(super) struct Handshake {
+    tls: Tls,
+    host: String,
+    begun: Arc<AtomicBool>,
+}
+
+impl Handshake {
+    /// What to try first, and what if that fails.
+    pub fn modes(&self) -> (SslMode, Option<SslMode>) {
+        match self.tls {
+            Tls::Disabled => (SslMode::Disable, None),
+            Tls::Enabled { mode: Mode::Allow, .. } => (SslMode::Disable, Some(SslMode::Require)),
+            Tls::Enabled { mode: Mode::Prefer, .. } => (SslMode::Prefer, Some(SslMode::Disable)),
+            Tls::Enabled { .. } => (SslMode::Require, None),
+        }
+    }
+
+    pub fn negotiation(&self) -> SslNegotiation {
+        match self.tls {
+            Tls::Disabled => SslNegotiation::Postgres,
+            Tls::Enabled { negotiation, .. } => negotiation,
+        }
+    }
+
+    pub fn was_begun(&self) -> bool {
+        self.begun.load(Relaxed)
+    }
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> TlsConnect<S> for Handshake {
+    type Stream = Encrypted<S>;
+    type Error = io::Error;
+    type Future = BoxFuture<'static, io::Result<Encrypted<S>>>;
+
+    fn connect(self, socket: S) -> Self::Future {
+        self.begun.store(true, Relaxed);
+        Box::pin(async move {
+            let Tls::Enabled { config, .. } = self.tls else { return Err(io::ErrorKind::Unsupported.into()) };
+            let name = ServerName::try_from(self.host).map_err(io::Error::other)?;
+            Ok(Encrypted(Box::new(TlsConnector::from(config).connect(name, socket).await?)))
+        })
+    }
+}
+
+pub(super) struct Encrypted<S>(Box<tokio_rustls::client::TlsStream<S>>);
+
+impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream for Encrypted<S> {
+    fn channel_binding(&self) -> ChannelBinding {
+        let servers = self.0.get_ref().1.peer_certificates().and_then(<[_]>::first);
+        servers.and_then(certificate::end_point).map_or_else(ChannelBinding::none, ChannelBinding::tls_server_end_point)
+    }
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for Encrypted<S> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(cx, buf)
+    }
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Encrypted<S> {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, buf)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    /// Without TLS's own farewell, which would cut short a [`Lingering`](super::socket::Lingering) socket.
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(self.0.get_mut().0).poll_shutdown(cx)
+    }
+}

@@ -1,0 +1,37 @@
+//! Connecting to Postgres as psql does: over TCP and TLS, through a pooler, and to a replica.
+
+mod failures;
+mod pooler;
+mod replica;
+mod server;
+mod strings;
+mod tls;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// One value of a session of the `host`, or else why it could not connect.
+fn ask(host: &Host, sql: &str) -> Result<Value, String> {
+    let ran = host.sql(sql);
+    assert_lacks(format!("{}{}", ran.stdout, ran.stderr), "hunter2");
+    match ran.status {
+        0 => Ok(ran.ok()["rows"][0][0].take()),
+        1 => {
+            let failure = ran.failure();
+            assert_eq!(failure["code"], "database-unavailable", "{failure}");
+            Err(format!("{} {}", failure["reason"], failure["hint"]))
+        }
+        _ => Err(ran.error()),
+    }
+}
+
+/// `expected` is the value as text, or words that the failure has.
+#[track_caller]
+fn assert_outcome(case: &str, outcome: Result<Value, String>, expected: Result<&str, &[&str]>) {
+    match (&outcome, expected) {
+        (Ok(value), Ok(expected)) if value == expected => {}
+        (Err(message), Err(words)) if words.iter().all(|word| message.contains(word)) => {}
+        _ => panic!("{case}: expected {expected:?}, got {outcome:?}"),
+    }
+}
