@@ -5,6 +5,7 @@ mod builtin;
 mod commands;
 mod config;
 mod environment;
+mod examination;
 mod session;
 mod terminal;
 mod text;

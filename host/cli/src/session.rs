@@ -57,8 +57,7 @@ impl Plan {
         let audit = if args.url_from_env { AuditSettings::default() } else { audit };
         connector.rules.ensure_has(&args.role)?;
         choose_plugins(&mut connector, &args.plugins)?;
-        let blueprint =
-            args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo));
+        let blueprint = blueprint(args)?;
         Ok(Self { connector, caller, blueprint, audit, directory, read_only: args.read_only })
     }
 
@@ -173,7 +172,12 @@ pub fn user(flag: Option<&str>, claims: Option<&Claims>, environment: &Environme
     }
 }
 
-fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
+/// The world that the flags ask for, if any.
+pub fn blueprint(args: &SessionArgs) -> Result<Option<Blueprint>> {
+    Ok(args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo)))
+}
+
+pub fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
     let url = if args.url_from_env {
         Some(environment.get(URL_VARIABLE)?.with_context(|| format!("{URL_VARIABLE} is not set"))?)
     } else {

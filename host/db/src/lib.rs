@@ -10,6 +10,7 @@ mod failures;
 mod mysql;
 mod pending;
 mod postgres;
+pub mod probe;
 pub mod scratch;
 mod sqlite;
 mod sqlserver;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rowgate_audit::Subject;
 use rowgate_db::Db;
-use rowgate_policy::{Actor, Claims, Identity, Policy, Result, Role, User};
+use rowgate_policy::{Actor, Catalog, Claims, Identity, Policy, Result, Role, User};
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
 #[derive(Debug, Clone, Default)]
@@ -25,6 +25,15 @@ impl Who {
             ("", Some(claims)) => Ok(Self::Claims(claims)),
             (user, claims) => Ok(Self::User(user.parse()?, claims.unwrap_or_default())),
         }
+    }
+
+    /// Looks a user up.
+    pub async fn identity(&self, db_role: Option<String>, db: &Db, catalog: &Catalog) -> Result<Identity> {
+        Ok(match self {
+            Self::Nobody => Identity::new(Claims::default(), db_role),
+            Self::Claims(claims) => Identity::new(claims.clone(), db_role),
+            Self::User(user, more) => Identity::of_account(db.account(user, catalog).await?, more, db_role),
+        })
     }
 }
 
@@ -61,14 +70,7 @@ impl Caller {
     }
 
     pub(crate) async fn actor(&self, policy: Arc<Policy>, db: &Db) -> Result<Actor> {
-        let identity = self.identity.get_or_try_init(async || {
-            let db_role = self.db_role.clone();
-            Result::<_>::Ok(match &self.who {
-                Who::Nobody => Identity::new(Claims::default(), db_role),
-                Who::Claims(claims) => Identity::new(claims.clone(), db_role),
-                Who::User(user, more) => Identity::of_account(db.account(user, policy.catalog()).await?, more, db_role),
-            })
-        });
+        let identity = self.identity.get_or_try_init(|| self.who.identity(self.db_role.clone(), db, policy.catalog()));
         let identity = identity.await?;
         Actor::new(policy, identity)
     }

@@ -91,12 +91,18 @@ fn unfitness(role: &DbRole, rights_of: &HashSet<String>, catalog: &Catalog) -> O
             format!("The database role {name} owns {table}, so it bypasses that table's row-level security."),
             format!("The operator can run `alter table {table} force row level security;`, or {other_role}"),
         )
-    } else if !role.assumable {
-        (format!("The login {login} may not act as {name}."), format!("The operator can run: grant {name} to {login};"))
     } else {
-        return None;
+        return out_of_reach(role, catalog);
     };
     Some(Failure::blocked(Code::PermissionDenied, reason, hint))
+}
+
+fn out_of_reach(role: &DbRole, catalog: &Catalog) -> Option<Failure> {
+    (!role.assumable).then(|| {
+        let (name, login) = (quote_if_needed(&role.name), quote_if_needed(&catalog.login));
+        let hint = format!("The operator can run: grant {name} to {login};");
+        Failure::blocked(Code::PermissionDenied, format!("The login {login} may not act as {name}."), hint)
+    })
 }
 
 /// One caller's view of a database.
@@ -108,6 +114,7 @@ pub struct Actor {
     /// Whether its role stands in for a login that would bypass row-level security.
     stepped_down: bool,
     presumes_grants: bool,
+    timeout: Duration,
 }
 
 impl Actor {
@@ -141,7 +148,8 @@ impl Actor {
             }
         };
         let claims = Arc::new(identity.claims.clone().or_role(&standing.role));
-        Ok(Self { policy, standing, claims, stepped_down, presumes_grants: false })
+        let timeout = policy.limits().timeout();
+        Ok(Self { policy, standing, claims, stepped_down, presumes_grants: false, timeout })
     }
 
     /// Describes the schema as if the database granted all that the policy opens. The database
@@ -177,7 +185,13 @@ impl Actor {
     }
 
     pub fn timeout(&self) -> Duration {
-        self.policy.limits().timeout()
+        self.timeout
+    }
+
+    /// For an operator's command that is given more or less time than the policy gives an agent.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// What the operator may not expect of this identity under this policy.
@@ -197,7 +211,17 @@ impl Actor {
         self.standing.unfit.clone().map_or(Ok(()), Err)
     }
 
-    pub(crate) fn has_rights_of(&self, role: &str) -> bool {
+    /// Fails where the login cannot become this role.
+    pub fn ensure_assumable(&self) -> Result<()> {
+        let catalog = &self.policy.catalog;
+        catalog.role(self.db_role()).and_then(|role| out_of_reach(role, catalog)).map_or(Ok(()), Err)
+    }
+
+    pub fn may_use_schema(&self, schema: &str) -> bool {
+        self.standing.schemas.contains(schema)
+    }
+
+    pub fn has_rights_of(&self, role: &str) -> bool {
         self.standing.rights_of.contains(role)
     }
 
@@ -231,7 +255,7 @@ impl Actor {
     }
 
     /// Whether the database grants this role that privilege on `column`, or else on any column.
-    pub(crate) fn is_granted(&self, privilege: &str, relation: &Relation, column: Option<&str>) -> bool {
+    pub fn is_granted(&self, privilege: &str, relation: &Relation, column: Option<&str>) -> bool {
         let by_all = if privilege == "SELECT" { READ_ALL } else { WRITE_ALL };
         let covers = |granted: Option<&str>| granted.is_none() || column.is_none() || granted == column;
         let mut grants = relation.privileges.iter().filter(|grant| grant.privilege == privilege);
@@ -247,7 +271,7 @@ impl Actor {
             || signature.callers.iter().any(|role| self.has_rights_of(role))
     }
 
-    pub(crate) fn may_select(&self, relation: &Relation) -> bool {
+    pub fn may_select(&self, relation: &Relation) -> bool {
         self.is_granted("SELECT", relation, None)
     }
 
@@ -281,7 +305,7 @@ impl Actor {
     }
 
     /// The table that a person means by `text`.
-    pub(crate) fn table(&self, text: &str) -> Result<&Relation> {
+    pub fn table(&self, text: &str) -> Result<&Relation> {
         let relations = &self.policy.catalog.relations;
         let readings = Name::readings(&excerpt(text, 300));
         for name in &readings {

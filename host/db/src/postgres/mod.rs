@@ -8,6 +8,7 @@ pub(crate) mod meter;
 mod own;
 mod params;
 mod pool;
+mod probe;
 mod read;
 mod target;
 mod transaction;

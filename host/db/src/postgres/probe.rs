@@ -1,0 +1,70 @@
+//! Runs an operator's [probe](crate::probe) in a read-only transaction, as an actor, and rolls back.
+
+use futures_util::FutureExt;
+use rowgate_policy::{Actor, Code, Failure, Result};
+use tokio_postgres::{Client, Error};
+
+use super::Postgres;
+use super::errors::{self, Sent};
+use super::params::{Param, bind};
+use super::pool::Outcome;
+use super::transaction::Transaction;
+
+/// Rows are hashed as text, so what spells a value is pinned. The time zone is not: policies read it.
+const BEGIN: &str = "begin isolation level repeatable read read only;
+    set local jit = off;
+    set local datestyle = iso;
+    set local intervalstyle = postgres;
+    set local bytea_output = hex";
+
+impl Postgres {
+    /// The one array of whole numbers that `sql` gives.
+    pub(crate) async fn numbers(&self, actor: &Actor, sql: &str, params: &[String]) -> Result<Vec<i64>> {
+        let numbers = self.statements.run(actor.timeout(), |lease| {
+            async move {
+                let steps = Transaction { client: &lease.client, actor, sent: Sent::Read };
+                // Alone, since a query that followed a failed `begin` would run as the login.
+                if let Err(failure) = steps.run(BEGIN).await {
+                    return Outcome { result: Err(failure), rolled_back: false };
+                }
+                let (become_actor, ask, roll_back) =
+                    (steps.become_actor(), ask(&lease.client, sql, params), steps.run("rollback"));
+                let (became, numbers, rolled_back) = if self.pipeline {
+                    tokio::join!(biased; become_actor, ask, roll_back)
+                } else {
+                    (become_actor.await, ask.await, roll_back.await)
+                };
+                Outcome { result: became.and(numbers.map_err(without_values)), rolled_back: rolled_back.is_ok() }
+            }
+            .boxed()
+        });
+        numbers.await
+    }
+}
+
+async fn ask(client: &Client, sql: &str, params: &[String]) -> Result<Vec<i64>, Error> {
+    let params = Vec::from_iter(params.iter().map(|text| Param::text(text)));
+    let rows = client.query_typed(sql, &bind(&params)).await?;
+    rows.first().map_or(Ok(Vec::new()), |row| row.try_get(0))
+}
+
+/// The server's message is kept only where it is about the schema. A failed cast or a function's own
+/// `raise` may quote a row.
+fn without_values(error: Error) -> Failure {
+    let Some(report) = error.as_db_error().cloned() else { return errors::from_server(error) };
+    let sqlstate = report.code().code();
+    let class = sqlstate.get(..2).unwrap_or_default();
+    let is_raised = report.routine() == Some("exec_stmt_raise");
+    let reason = match class {
+        _ if is_raised => "a function raised an error, whose text is withheld since it may quote a row",
+        "08" | "0A" | "25" | "3F" | "40" | "42" | "53" | "54" | "55" | "57" => report.message(),
+        "22" => "a value does not fit its type or its use; the error's text is withheld since it may quote a row",
+        _ => "the error's text is withheld since it may quote a row",
+    };
+    let code = match errors::from_server(error).code {
+        // A foreign table's server may be down while this one is not.
+        Code::DatabaseUnavailable if report.severity() == "ERROR" => Code::InvalidSql,
+        code => code,
+    };
+    Failure::new(code, reason).with_sqlstate(sqlstate)
+}

@@ -1,0 +1,82 @@
+//! The SQL of every probe.
+
+use rowgate_policy::Result;
+use rowgate_policy::catalog::Relation;
+use rowgate_policy::name::quote;
+
+use crate::failures;
+
+/// One question, whose answer is a `T`.
+pub struct Probe<T> {
+    /// Gives one row with one array of `int8`.
+    pub(super) sql: String,
+    pub(super) params: Vec<String>,
+    decode: fn(&[i64]) -> Option<T>,
+}
+
+impl<T> Probe<T> {
+    fn new(numbers: &str, from: &str, decode: fn(&[i64]) -> Option<T>) -> Self {
+        Self { sql: format!("select array[{numbers}]::pg_catalog.int8[] from {from}"), params: Vec::new(), decode }
+    }
+
+    pub(super) fn read(&self, numbers: &[i64]) -> Result<T> {
+        (self.decode)(numbers).ok_or_else(|| failures::unreadable("a count", &"a number is missing"))
+    }
+}
+
+impl Probe<u64> {
+    /// How many rows a table, a view, a materialized view or a partition shows.
+    pub fn count(relation: &Relation) -> Self {
+        Self::count_of(&name(relation))
+    }
+
+    /// How many rows of `route` match none that `table` shows. Each of the `pairs` is a column of the
+    /// route, and the column of the table that it repeats. Where all are null, as beside an outer
+    /// join, nothing of the table is shown.
+    pub fn beyond(route: &Relation, table: &Relation, pairs: &[(&str, &str)]) -> Self {
+        let outer = row("r", pairs.iter().map(|(column, _)| *column));
+        let inner = row("t", pairs.iter().map(|(_, column)| *column));
+        let (route, table) = (name(route), name(table));
+        Self::count_of(&format!(
+            "{route} r where not {outer} is null \
+             and not exists (select from {table} t where {inner}::pg_catalog.text = {outer}::pg_catalog.text)"
+        ))
+    }
+
+    fn count_of(from: &str) -> Self {
+        Self::new("pg_catalog.count(*)", from, |numbers| Some(numbers.first()?.cast_unsigned()))
+    }
+}
+
+/// How many rows there are, and which.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Tally {
+    pub rows: u64,
+    /// The sum of the rows' hashes, so it is the same in any order. It detects accidents, not forgery.
+    pub digest: u64,
+}
+
+impl Probe<Tally> {
+    /// Tells the rows of `relation` apart by their values in `columns`.
+    pub fn tally(relation: &Relation, columns: &[String]) -> Self {
+        let sum = format!("coalesce(pg_catalog.sum({}), 0) % {}", hash(columns), i64::MAX);
+        Self::new(&format!("pg_catalog.count(*), {sum}"), &format!("{} t", name(relation)), |numbers| {
+            let [rows, digest] = <[i64; 2]>::try_from(numbers).ok()?.map(i64::cast_unsigned);
+            Some(Tally { rows, digest })
+        })
+    }
+}
+
+/// Of a row of `t`. It goes through text, since `json` or `point` has no hash of its own. Partitioning
+/// by hash rests on this function, so it is the same in every version of Postgres.
+fn hash(columns: &[String]) -> String {
+    format!("pg_catalog.hashtextextended({}::pg_catalog.text, 0)", row("t", columns.iter().map(String::as_str)))
+}
+
+fn row<'a>(alias: &str, columns: impl Iterator<Item = &'a str>) -> String {
+    format!("row({})", Vec::from_iter(columns.map(|column| format!("{alias}.{}", quote(column)))).join(", "))
+}
+
+fn name(relation: &Relation) -> String {
+    format!("{}.{}", quote(&relation.schema), quote(&relation.name))
+}
