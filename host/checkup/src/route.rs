@@ -1,7 +1,7 @@
 //! Counts the rows that a view, a materialized view or a partition shows beyond what its table shows.
 
-use pg_query::NodeEnum;
 use pg_query::protobuf::Node;
+use pg_query::{NodeEnum, ParserOptions};
 use rowgate_db::probe::{Probe, Probed, Prober};
 use rowgate_policy::catalog::Relation;
 use rowgate_policy::{Actor, Result};
@@ -32,7 +32,8 @@ fn repeated_columns(route: &Relation, table: &Relation) -> Vec<(String, String)>
     let Some(definition) = &route.definition else {
         return table.columns.iter().map(|column| (column.name.clone(), column.name.clone())).collect();
     };
-    let statement = pg_query::parse(definition.text()).ok().and_then(|mut tree| tree.protobuf.stmts.pop()?.stmt?.node);
+    let tree = pg_query::parse(definition.text(), ParserOptions::DEFAULT).ok();
+    let statement = tree.and_then(|mut tree| tree.protobuf.stmts.pop()?.stmt?.node);
     let Some(NodeEnum::SelectStmt(select)) = statement else { return Vec::new() };
     let Some(alias) = select.from_clause.iter().find_map(|item| alias_of(table, item)) else { return Vec::new() };
     let is_alone = matches!(select.from_clause.as_slice(), [Node { node: Some(NodeEnum::RangeVar(_)) }]);
