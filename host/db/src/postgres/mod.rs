@@ -9,6 +9,7 @@ pub(crate) mod meter;
 mod own;
 mod params;
 mod pool;
+mod probe;
 mod read;
 mod transaction;
 mod value_types;
