@@ -36,7 +36,8 @@ fn every_form_of_string_reaches_the_server() {
         format!("host=unresolved.invalid hostaddr=127.0.0.1 port={port} {pairs}"),
         format!("host={socket}/none,{socket} port={port} load_balance_hosts=random {pairs}"),
     ] {
-        let for_any_psql = text.replace("?pgbouncer=true&connection_limit=1", "").replace("load_balance_hosts=random", "");
+        let for_any_psql =
+            text.replace("?pgbouncer=true&connection_limit=1", "").replace("load_balance_hosts=random", "");
         assert_eq!(server.run("psql", &["-XAt", "-c", WHO, &for_any_psql]), "Odd One in app");
         assert_outcome(&text, ask(&Server::host(&text), WHO), Ok("Odd One in app"));
     }

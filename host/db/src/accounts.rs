@@ -6,40 +6,65 @@ use rowgate_policy::{Account, Bound, Catalog, Cell, Code, Engine, Failure, Resul
 
 use crate::Db;
 
-const OTHER_WAYS: &str = "Give the user's UUID instead, or set `user_lookup` in host.toml to a query that finds it.";
+const OTHER_WAYS: &str = "Give the user's UUID instead, or set `user_lookup` in host.toml to a query that finds it. \
+    For a login that may not read the users, `host init` writes a lookup function.";
+
+/// What `host init` proposes for a login that may not read the table of users.
+const FUNCTION: (&str, &str) = ("rowgate", "account");
+
+/// The SQL that makes that function, and lets only `login` call it. `None` if there are no users with emails.
+pub fn lookup_function(catalog: &Catalog, login: &str) -> Option<String> {
+    let table = tables_of_users(catalog).find(|table| table.column("email").is_some())?;
+    let (id, (schema, name)) = (id_column(table)?, FUNCTION);
+    let metadata = if table.column("raw_app_meta_data").is_some() { "u.raw_app_meta_data" } else { "null" };
+    Some(format!(
+        "create schema if not exists {schema};
+create or replace function {schema}.{name}(text) returns table (id text, email text, app_metadata jsonb)
+  language sql stable security definer set search_path = ''
+begin atomic
+  select u.{id}::text, u.email::text, {metadata}::jsonb from {table} u
+  where u.{id}::text = $1 or lower(u.email::text) = lower($1)
+  limit 2;
+end;
+revoke all on function {schema}.{name}(text) from public;
+grant usage on schema {schema} to {login};
+grant execute on function {schema}.{name}(text) to {login};
+",
+        table = table.full_name(),
+    ))
+}
 
 impl Db {
     pub async fn account(&self, user: &User, catalog: &Catalog) -> Result<Account> {
-        let users = catalog.relations.resolve(&Name::qualified("auth", "users"), &[]);
         let typed = user.to_string();
+        let (schema, name) = FUNCTION;
+        let has_function = catalog.routines.resolve(&Name::qualified(schema, name), &[]).is_some();
+        let function = has_function.then(|| (format!("{schema}.{name}"), format!("select * from {schema}.{name}($1)")));
         if let User::Id(_) = user {
-            // The id is enough to act as someone, so a login that may not read the rest does without.
-            let found = match users.and_then(|users| lookup(catalog, users, "{id} = $1")) {
-                Some(query) => match self.accounts(&query, &typed).await {
-                    Err(failure) if failure.code == Code::PermissionDenied => Vec::new(),
-                    found => found?,
-                },
-                None => Vec::new(),
-            };
-            return Ok(found.into_iter().next().unwrap_or(Account { id: typed, email: None, app_metadata: None }));
+            let users = catalog.relations.resolve(&Name::qualified("auth", "users"), &[]);
+            let table = users.and_then(|users| lookup(catalog, users, "{id} = $1"));
+            for query in table.into_iter().chain(function.map(|(_, query)| query)) {
+                match self.accounts(&query, &typed).await.map(|found| found.into_iter().next()) {
+                    Ok(Some(account)) => return Ok(account),
+                    Err(failure) if failure.code != Code::PermissionDenied => return Err(failure),
+                    // The id is enough to act as someone, so a login that may not read the rest does without.
+                    Ok(None) | Err(_) => {}
+                }
+            }
+            return Ok(Account { id: typed, email: None, app_metadata: None });
         }
 
-        let (profiles, has_email) = match catalog.engine {
-            Engine::Postgres => (
-                vec![Name::qualified("public", "profiles")],
-                "pg_catalog.lower(email::pg_catalog.text) operator(pg_catalog.=) pg_catalog.lower($1)",
-            ),
-            _ => (vec![Name::bare("profiles"), Name::bare("users")], "lower(email) = lower($1)"),
+        let has_email = match catalog.engine {
+            Engine::Postgres => "pg_catalog.lower(email::pg_catalog.text) operator(pg_catalog.=) pg_catalog.lower($1)",
+            _ => "lower(email) = lower($1)",
         };
-        let path = Vec::from_iter(catalog.schemas.first().map(|schema| schema.name.clone()));
-        let profiles = profiles.iter().filter_map(|name| catalog.relations.resolve(name, &path));
         let by_email = |table: &Relation| {
             let query = lookup(catalog, table, has_email);
             Some((table.full_name().to_string(), query.filter(|_| table.column("email").is_some())?))
         };
         let sources: Vec<_> = match &self.user_lookup {
             Some(query) => vec![("`user_lookup`".to_owned(), query.trim().trim_end_matches(';').to_owned())],
-            None => users.into_iter().chain(profiles).filter_map(by_email).collect(),
+            None => function.into_iter().chain(tables_of_users(catalog).filter_map(by_email)).collect(),
         };
         let mut tried = Vec::new();
         for (source, query) in sources {
@@ -75,9 +100,25 @@ impl Db {
     }
 }
 
-/// Selects what `table` has of an account. Where a profile has a `user_id`, its `id` is its own.
+/// In the order in which they are tried.
+fn tables_of_users(catalog: &Catalog) -> impl Iterator<Item = &Relation> {
+    let profiles = match catalog.engine {
+        Engine::Postgres => vec![Name::qualified("public", "profiles")],
+        _ => vec![Name::bare("profiles"), Name::bare("users")],
+    };
+    let path = Vec::from_iter(catalog.schemas.first().map(|schema| schema.name.clone()));
+    let names = [Name::qualified("auth", "users")].into_iter().chain(profiles);
+    names.filter_map(move |name| catalog.relations.resolve(&name, &path))
+}
+
+/// Where a profile has a `user_id`, its `id` is its own.
+fn id_column(table: &Relation) -> Option<&'static str> {
+    ["user_id", "id"].into_iter().find(|column| table.column(column).is_some())
+}
+
+/// Selects what `table` has of an account.
 fn lookup(catalog: &Catalog, table: &Relation, condition: &str) -> Option<String> {
-    let id = ["user_id", "id"].into_iter().find(|column| table.column(column).is_some())?;
+    let id = id_column(table)?;
     let extras = [("email", ", email"), ("raw_app_meta_data", ", raw_app_meta_data as app_metadata")];
     let extras: String =
         extras.into_iter().filter(|(column, _)| table.column(column).is_some()).map(|(_, sql)| sql).collect();

@@ -17,6 +17,7 @@ mod sqlserver;
 
 pub mod store;
 
+pub use accounts::lookup_function;
 pub use amounts::{Allowance, Fetched};
 pub use db::{Db, Settings, UrlError};
 pub use driver::Fingerprint;

@@ -51,7 +51,8 @@ fn url(text: &str) -> Result<Options, UrlError> {
             options.set(key, decoded(value)?, true)?;
         }
     }
-    let mut may_quote = !(login.is_empty() && query.contains('@'));
+    // An `@` after a `?` leaves in doubt where the password ends.
+    let mut may_quote = text.split_once('?').is_none_or(|(_, after)| !after.contains('@'));
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (key, value) = pair.split_once('=').ok_or_else(not_a_url)?;
         options.set(&decoded(key)?, decoded(value)?, may_quote)?;
