@@ -10,11 +10,12 @@ GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
 NODE_BIN := target/node/node_modules/.bin
 TEST := cargo test --workspace --locked
 SLOW := other_languages:: eval::local_model:: serve::conformance:: serve::replicas::
+BY_VERSION := checkup:: connecting:: demo_world:: gate:: identity:: plpgsql:: policy:: real_schemas:: scale:: sql_tools::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
 
-.PHONY: build demo test test-full lint
+.PHONY: build demo test test-full test-postgres18 lint
 
 build:
 	@scripts/setup build
@@ -36,8 +37,15 @@ ifneq ($(LEFT_OUT),)
 endif
 
 test-full:
-	@scripts/setup node suite nginx
+	@scripts/setup node suite nginx postgres18
 	@$(MAKE) --no-print-directory test SLOW=
+	@$(MAKE) --no-print-directory test-postgres18
+
+# What differs from one version of Postgres to the next, on the newest.
+test-postgres18:
+	@scripts/setup build pooler python browser postgres18
+	ROWGATE_POSTGRES_BIN=$(abspath target/postgres-18/bin) $(TEST) --test end_to_end -- $(BY_VERSION) \
+		$(addprefix --skip ,$(NO_DATA))
 
 lint:
 	@scripts/setup build lint python node

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Agent, json_lines};
+use super::{Agent, PATIENCE, json_lines};
 
 #[derive(Clone)]
 pub struct Host {
@@ -19,7 +19,9 @@ pub struct Host {
 
 pub fn host() -> Host {
     let variables = vec![("ROWGATE_CACHE_DIR".into(), concat!(env!("CARGO_TARGET_TMPDIR"), "/cache").into())];
-    Host { directory: Arc::new(TempDir::new().unwrap()), args: Vec::new(), variables }
+    let host = Host { directory: Arc::new(TempDir::new().unwrap()), args: Vec::new(), variables };
+    // A busy machine takes long over a password in an unoptimised build.
+    host.env("PGCONNECT_TIMEOUT", PATIENCE.as_secs())
 }
 
 impl Host {

@@ -13,7 +13,7 @@ use super::pool::{Lease, Pool};
 use super::transaction::{Texts, Transaction};
 use super::values::Form;
 use crate::driver::Writing;
-use crate::failures;
+use crate::failures::{self, Cause, Refusal};
 
 pub(super) struct Write {
     lease: Lease<'static>,
@@ -23,7 +23,14 @@ pub(super) struct Write {
 impl Write {
     pub async fn begin(pool: &Pool, actor: &Actor, bytes: usize) -> Result<Self> {
         let (limit, actor) = (actor.timeout(), actor.clone());
-        let write = Self { lease: pool.begin(limit).await?, actor };
+        let lease = pool.begin(limit).await.map_err(|failure| match failure.sqlstate.as_deref() {
+            // A standby refuses to begin at all.
+            Some("0A000") => {
+                Refusal { cause: Cause::ReadOnly, safe_message: None, table: None }.fit(failure, actor.policy())
+            }
+            _ => failure,
+        })?;
+        let write = Self { lease, actor };
         timeout(limit, write.steps(Sent::Change).become_actor()).await.map_err(|_| failures::timed_out(limit))??;
         write.lease.meter.allow(bytes);
         Ok(write)
