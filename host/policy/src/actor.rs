@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature};
+use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Routine};
 use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::resolved::Visibility;
 use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
@@ -265,10 +265,10 @@ impl Actor {
             || grants.any(|grant| covers(grant.column.as_deref()) && self.has_rights_of(&grant.role))
     }
 
-    pub(crate) fn may_run(&self, signature: &Signature) -> bool {
+    pub fn may_run(&self, routine: &Routine) -> bool {
         self.presumes_grants
             || !self.engine().has_roles()
-            || signature.callers.iter().any(|role| self.has_rights_of(role))
+            || routine.callers.iter().any(|role| self.has_rights_of(role))
     }
 
     pub fn may_select(&self, relation: &Relation) -> bool {

@@ -66,7 +66,7 @@ pub fn quote_if_needed(identifier: &str) -> String {
 }
 
 /// Splits a list of identifiers as Postgres does: quotes keep their contents, the rest is folded.
-pub(crate) fn split_identifiers(list: &str, separator: char) -> Vec<String> {
+pub fn split_identifiers(list: &str, separator: char) -> Vec<String> {
     let mut identifiers = Vec::new();
     let mut current = String::new();
     let mut quoted = false;

@@ -27,7 +27,6 @@ pub(super) async fn read(session: &mut Session, database: &str) -> Result<Vec<Ro
             volatile: !matches!(access.as_str(), "READS SQL DATA" | "NO SQL"),
             comment: unless_empty(comment),
             parameters: parameters.remove(&(name.clone(), kind)).unwrap_or_default(),
-            callers: vec!["public".to_owned()],
             ..Signature::default()
         };
         let declared =

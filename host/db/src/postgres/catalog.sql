@@ -26,6 +26,10 @@ membership as (
 ),
 roles as (
     select r.rolname as name, r.rolsuper or r.rolbypassrls as bypasses_rls, i.inherits,
+        array_remove(array[
+            case when r.rolsuper then 'SUPERUSER' end, case when r.rolbypassrls then 'BYPASSRLS' end,
+            case when r.rolcreaterole then 'CREATEROLE' end, case when r.rolreplication then 'REPLICATION' end
+        ], null) as powers,
         pg_has_role(session_user, r.oid, case when current_setting('server_version_num')::int >= 160000 then 'SET' else 'MEMBER' end) as assumable
     from pg_roles r
     left join (select member, json_agg(pg_get_userbyid(roleid)) as inherits from membership group by member) i on i.member = r.oid
@@ -39,6 +43,7 @@ relations as (
         end as kind,
         pg_get_userbyid(c.relowner) as owner, c.reltype::int8 as row_type,
         c.relrowsecurity as rls, c.relforcerowsecurity as rls_forced, c.relispartition as is_partition,
+        c.oid in (select objid from pg_depend where classid = 'pg_class'::regclass and deptype = 'e') as of_extension,
         coalesce((select option_value::bool from pg_options_to_table(c.reloptions) where option_name = 'security_invoker'), false) as security_invoker,
         coalesce((select option_value::bool from pg_options_to_table(c.reloptions) where option_name = 'security_barrier'), false) as security_barrier,
         detail.*
@@ -151,6 +156,7 @@ routines as (
         result.typtype = 'c' or result.oid = 'record'::regtype as returns_row,
         coalesce(detail.origin, '"builtin"') as origin,
         detail.security_definer, detail.arguments, detail.plain_arguments, detail.types, detail.defaults, detail.settings, detail.body,
+        detail.owner, detail.callers, detail.identity_arguments, detail.is_trigger,
         detail.signature
     from pg_proc p
     join schema s on s.oid = p.pronamespace
@@ -164,6 +170,13 @@ routines as (
                 where d.classid = 'pg_proc'::regclass and d.objid = p.oid and d.deptype = 'e'
             ), '"application"') as origin,
             p.prosecdef as security_definer,
+            pg_get_userbyid(p.proowner) as owner,
+            array(
+                select case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee) end
+                from aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) acl
+            ) as callers,
+            pg_get_function_identity_arguments(p.oid) as identity_arguments,
+            p.prorettype in ('trigger'::regtype, 'event_trigger'::regtype) as is_trigger,
             pg_get_function_arguments(p.oid) as arguments,
             array(
                 select a.name from unnest(p.proargnames, coalesce(p.proallargtypes, p.proargtypes::oid[])) a (name, type)
@@ -199,10 +212,6 @@ routines as (
                     )
                     from unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames, p.proargmodes) with ordinality a (type, name, mode, at)
                     order by a.at
-                ),
-                'callers', array(
-                    select case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee) end
-                    from aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) acl
                 )
             ) end as signature
         from pg_language l

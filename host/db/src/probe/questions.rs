@@ -1,7 +1,9 @@
 //! The SQL of every probe.
 
+use std::collections::HashMap;
+
 use rowgate_policy::Result;
-use rowgate_policy::catalog::Relation;
+use rowgate_policy::catalog::{Id, Relation};
 use rowgate_policy::name::quote;
 
 use crate::failures;
@@ -45,6 +47,20 @@ impl Probe<u64> {
 
     fn count_of(from: &str) -> Self {
         Self::new("pg_catalog.count(*)", from, |numbers| Some(numbers.first()?.cast_unsigned()))
+    }
+}
+
+impl Probe<HashMap<Id, u64>> {
+    /// How many rows `parent` shows of each of its partitions or children, in one pass over them all.
+    pub fn count_by_part(parent: &Relation) -> Self {
+        let counts =
+            format!("select t.tableoid::pg_catalog.int8, pg_catalog.count(*) from {} t group by 1", name(parent));
+        let sql = format!("select array(select pg_catalog.unnest(array[id, n]) from ({counts}) part (id, n))");
+        let decode = |numbers: &[i64]| {
+            let parts = numbers.as_chunks().0.iter();
+            parts.map(|[id, rows]| Some((Id::try_from(*id).ok()?, rows.cast_unsigned()))).collect()
+        };
+        Self { sql, params: Vec::new(), decode }
     }
 }
 

@@ -50,7 +50,7 @@ impl Snapshot {
             version,
             search_path: schemas.first().map(|schema| quote(schema)).unwrap_or_default(),
             schemas: schemas.into_iter().map(|name| Schema { name, users: vec!["public".to_owned()] }).collect(),
-            roles: vec![DbRole { name: login.clone(), bypasses_rls: false, assumable: true, inherits: Vec::new() }],
+            roles: vec![DbRole { name: login.clone(), assumable: true, ..DbRole::default() }],
             login,
             ..Self::default()
         }
@@ -188,6 +188,10 @@ impl From<Snapshot> for Catalog {
 impl Catalog {
     pub fn role(&self, name: &str) -> Option<&DbRole> {
         self.roles.get(name)
+    }
+
+    pub fn roles(&self) -> impl Iterator<Item = &DbRole> {
+        self.roles.values()
     }
 
     /// For an engine without a search path: whether a bare name means one in this schema.

@@ -32,6 +32,8 @@ pub struct Relation {
     pub owner: String,
     /// Part of the system catalogs, whose details are not loaded.
     pub system: bool,
+    /// Made by an extension.
+    pub of_extension: bool,
     pub row_type: Id,
     pub rls: bool,
     /// Whether row-level security binds the owner too.

@@ -2,11 +2,13 @@
 
 use serde::Deserialize;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct DbRole {
     pub name: String,
     /// A superuser, or a role with BYPASSRLS.
     pub bypasses_rls: bool,
+    /// Which it has of `SUPERUSER`, `BYPASSRLS`, `CREATEROLE` and `REPLICATION`.
+    pub powers: Vec<String>,
     /// Whether the login can switch to it.
     pub assumable: bool,
     /// The roles whose rights it has directly, without switching.

@@ -45,6 +45,17 @@ pub struct Routine {
     pub returns_row: bool,
     #[serde(default)]
     pub security_definer: bool,
+    #[serde(default)]
+    pub owner: String,
+    /// The roles that may run it; `public` stands for all.
+    #[serde(default)]
+    pub callers: Vec<String>,
+    /// Whether it runs only as a trigger.
+    #[serde(default)]
+    pub is_trigger: bool,
+    /// The argument list as `ALTER ROUTINE` takes it.
+    #[serde(default)]
+    pub identity_arguments: String,
     /// The argument list as declared.
     #[serde(default)]
     pub arguments: String,
@@ -77,9 +88,6 @@ pub struct Signature {
     pub result: Id,
     #[serde(default)]
     pub parameters: Vec<Parameter>,
-    /// The roles that may run it; `public` stands for all.
-    #[serde(default)]
-    pub callers: Vec<String>,
 }
 
 impl Signature {

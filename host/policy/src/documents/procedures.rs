@@ -23,7 +23,7 @@ impl Actor {
                 "values": Some(input.value_type.labels()).filter(|labels| !labels.is_empty()),
             }))
         });
-        self.may_run(signature).then(|| {
+        self.may_run(routine).then(|| {
             compact(json!({
                 "id": procedure.id,
                 "schema": routine.schema,

@@ -20,6 +20,7 @@ mod review;
 mod rewrite;
 mod splice;
 mod statement;
+pub mod stored;
 mod stretch;
 mod syntax;
 mod tokens;

@@ -27,6 +27,16 @@ pub(super) fn scan(sql: &str) -> Result<Vec<Token>> {
 
 /// What the statements or the expression in `sql` use. Fails unless all of it only reads.
 pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<Uses> {
+    parse(sql, tokens, mode, walk::collect)
+}
+
+/// Hands the statements to `read` while the stack is still large enough for their trees.
+pub(super) fn parse<T: Send>(
+    sql: &str,
+    tokens: &[Token],
+    mode: ParserOptions,
+    read: fn(&[&Node]) -> Result<T>,
+) -> Result<T> {
     let depth = depth::measure(tokens);
     if depth > MAX_DEPTH {
         return Err(too_deep());
@@ -34,7 +44,7 @@ pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<U
     let parse = || {
         let parsed = pg_query::parse(sql, mode).map_err(|error| invalid(sql, tokens, &error))?;
         let statements: Vec<&Node> = parsed.protobuf.stmts.iter().filter_map(|raw| raw.stmt.as_deref()).collect();
-        walk::collect(&statements)
+        read(&statements)
     };
     // Sized by the tokens rather than the measured depth, so that safety needs no estimate.
     // Pages that stay untouched cost nothing.

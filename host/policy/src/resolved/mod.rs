@@ -21,6 +21,7 @@ use routines::Routines;
 use secrets::Secrets;
 pub(crate) use secrets::mentions;
 use stated::Tables;
+pub use stated::is_supabase_schema;
 pub use summary::PolicySummary;
 pub(crate) use writes::NewValue;
 
@@ -157,6 +158,11 @@ impl Policy {
 
     pub fn hides(&self, relation: &Relation) -> bool {
         self.table(relation).visibility != Visibility::Shown
+    }
+
+    /// Whether the operator allows this route around row-level security on purpose.
+    pub fn excuses(&self, relation: &Relation) -> bool {
+        self.table(relation).bypasses_rls
     }
 
     /// Whether it opens any table or procedure for writing.

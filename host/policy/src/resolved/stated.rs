@@ -218,6 +218,6 @@ impl<'a> Entries<'a> {
     }
 }
 
-fn is_supabase_schema(schema: &str) -> bool {
+pub fn is_supabase_schema(schema: &str) -> bool {
     SUPABASE_SCHEMAS.contains(&schema) || SUPABASE_SCHEMA_PREFIXES.iter().any(|prefix| schema.starts_with(prefix))
 }
