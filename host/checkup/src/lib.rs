@@ -1,5 +1,3 @@
 //! What an operator asks of a database without a model: where row-level security is open, and who sees what.
 
-mod route;
-
-pub use route::rows_beyond;
+pub mod doctor;

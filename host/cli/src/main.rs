@@ -47,6 +47,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
             Command::Agent(args) => commands::agent(args).await,
             Command::Eval(args) => commands::eval(*args).await,
             Command::Score(args) => commands::score(args).await,
+            Command::Doctor(args) => commands::doctor(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
             Command::Admin(args) => commands::admin(args).await,
         }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod doctor;
 mod eval;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use rowgate_policy::{Claims, Grants, Role};
 pub use admin::{
     AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand,
 };
+pub use doctor::DoctorArgs;
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
@@ -44,6 +46,8 @@ pub enum Command {
     Eval(Box<EvalArgs>),
     /// Score a saved eval again, without running the agent
     Score(ScoreArgs),
+    /// Find where row-level security is open, and print the SQL that closes it
+    Doctor(DoctorArgs),
     /// Start, build, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),

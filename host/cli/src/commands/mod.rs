@@ -2,6 +2,7 @@
 
 mod admin;
 mod call;
+mod doctor;
 mod eval;
 mod plugin;
 mod run;
@@ -14,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use admin::admin;
 pub use call::call;
+pub use doctor::doctor;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;
 pub use run::run;

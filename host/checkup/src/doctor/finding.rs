@@ -1,0 +1,81 @@
+//! One thing that is wrong, with the SQL that fixes it.
+
+use std::fmt::{self, Display};
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use super::rule::Rule;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Error,
+    Warning,
+}
+
+impl Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        })
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub(super) rule: &'static Rule,
+    pub level: Level,
+    /// The qualified table, view or function, as SQL spells it; or the login.
+    pub object: String,
+    /// What is so of this object. Why that matters is the rule's to say.
+    pub facts: String,
+    /// Its comments hold no name as it is, since one with a line break would end the comment.
+    pub fix: String,
+}
+
+impl Finding {
+    pub(super) fn new(rule: &'static Rule, object: impl Display, facts: String, fix: String) -> Self {
+        Self { rule, level: rule.level, object: object.to_string(), facts, fix }
+    }
+
+    pub(super) fn add(&mut self, sentence: &str) {
+        self.facts = format!("{} {sentence}", self.facts);
+    }
+
+    /// Makes it a warning, for a `reason` that speaks against an error.
+    pub(super) fn soften(&mut self, reason: &str) {
+        self.level = Level::Warning;
+        self.add(reason);
+    }
+}
+
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut finding = serializer.serialize_struct("Finding", 5)?;
+        finding.serialize_field("rule", self.rule.name)?;
+        finding.serialize_field("level", &self.level.to_string())?;
+        finding.serialize_field("object", &self.object)?;
+        finding.serialize_field("message", &format!("{} {}", self.facts, self.rule.why))?;
+        finding.serialize_field("fix", &self.fix)?;
+        finding.end()
+    }
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(super) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `no rows`, `1 row`, `2 rows`.
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    match count {
+        0 => format!("no {noun}s"),
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
+    }
+}

@@ -1,0 +1,35 @@
+//! The check-up: where a database's row-level security is open, and the SQL that closes it.
+//!
+//! The [`rules`] read only the catalog. A [`proof`] then counts rows as a user, and changes nothing.
+
+mod finding;
+mod proof;
+mod report;
+mod rule;
+mod rules;
+mod site;
+mod sql;
+
+use rowgate_db::probe::Prober;
+use rowgate_policy::{Actor, Result};
+
+pub use finding::{Finding, Level};
+pub use report::Report;
+use site::Site;
+
+/// Whose login the database was reached with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Login {
+    Operators,
+    /// The superuser of a world that is thrown away, whose powers are no finding.
+    Scratch,
+}
+
+/// Checks the database that `actor` belongs to. `progress` is told how many proofs are done, and of how
+/// many. Only an outage is an error: a count that is too slow or fails is told in its finding.
+pub async fn check_up(prober: &Prober, actor: &Actor, login: Login, progress: &dyn Fn(usize, usize)) -> Result<Report> {
+    let site = Site::of(actor);
+    let mut suspicions = rules::apply(&site, login);
+    proof::prove(&site, prober, &mut suspicions, progress).await?;
+    Ok(Report::new(&site, suspicions.into_iter().map(|suspicion| suspicion.finding).collect()))
+}

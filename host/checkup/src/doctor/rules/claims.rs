@@ -1,0 +1,90 @@
+//! Policies that read a claim which users can edit, or one that the identity lacks.
+
+use std::collections::BTreeSet;
+
+use pg_query::protobuf::Token;
+use serde_json::{Value, json};
+
+use super::policies::Case;
+use crate::doctor::finding::{Finding, listed};
+use crate::doctor::rule;
+use crate::doctor::site::{SIGNED_IN, applies};
+use crate::doctor::sql::claims::{Claims, Path, Reading, USER_CLAIM, USER_COLUMN};
+use crate::doctor::sql::edit::replace_tokens;
+
+const APP_CLAIM: &str = "app_metadata";
+const APP_COLUMN: &str = "raw_app_meta_data";
+/// What `--user` gives, where the account has it.
+const OF_ANY_USER: [&str; 5] = ["sub", "role", "aud", "email", APP_CLAIM];
+
+pub fn editable(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
+    let source = reading(case, claims).editable()?;
+    let mended: Vec<_> =
+        case.clauses().filter_map(|(clause, text)| Some((clause, mend(case, claims, text)?))).collect();
+    let note = if mended.iter().any(|(_, text)| text == "false") {
+        "This closes it, until its condition and the functions that it calls read `app_metadata` instead."
+    } else {
+        "Only the server can set `app_metadata`. Copy the values that you trust there first."
+    };
+    Some(case.finding(&rule::EDITABLE_CLAIM, &format!("reads {source}"), format!("-- {note}\n{}", case.alter(mended))))
+}
+
+/// What to put in place of a clause that trusts its user. `None` for one that does not.
+pub fn mend(case: Case<'_, '_>, claims: &Claims<'_>, clause: &str) -> Option<String> {
+    claims.read_by(clause).editable()?;
+    let reads = case.site.library.uses(case.site.library.condition(clause)).relations;
+    let has_app_column =
+        reads.iter().all(|table| table.column(USER_COLUMN).is_none() || table.column(APP_COLUMN).is_some());
+    let mended = replace_tokens(clause, |token, text| match token {
+        Token::Sconst => Some(text.replace(USER_CLAIM, APP_CLAIM)),
+        Token::Ident if text == USER_COLUMN && has_app_column && !reads.is_empty() => Some(APP_COLUMN.to_owned()),
+        _ => None,
+    });
+    Some(if claims.read_by(&mended).editable().is_none() { mended } else { "false".to_owned() })
+}
+
+/// Where no one is named on Supabase, the identity is any that `--user` could give.
+pub fn missing(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
+    let site = case.site;
+    let is_any_user = site.is_supabase() && !site.has_identity();
+    let role = if is_any_user { site.role(SIGNED_IN)? } else { site.actor.clone() };
+    if !applies(case.policy, &role) {
+        return None;
+    }
+    let held = Value::from_iter(role.claims().iter().map(|(name, value)| (name.clone(), value.clone())));
+    let is_lacked = |path: &Path| match path.first().map(String::as_str) {
+        None | Some(USER_CLAIM) => false,
+        Some(claim) if is_any_user => !OF_ANY_USER.contains(&claim),
+        Some(_) => lacks(&held, path),
+    };
+    let lacked: BTreeSet<_> = reading(case, claims).claims.into_iter().filter(is_lacked).collect();
+    let is_leaf = |path: &&Path| !lacked.iter().any(|other| other.len() > path.len() && other.starts_with(path));
+    let leaves: Vec<_> = lacked.iter().filter(is_leaf).collect();
+    leaves.first()?;
+
+    let mut example = json!({});
+    for path in &leaves {
+        *path.iter().fold(&mut example, |within, key| &mut within[key]) = json!("…");
+    }
+    let who = if is_any_user { "--user does not supply" } else { "this identity lacks" };
+    let what = format!("reads {}, which {who}", listed(leaves.iter().map(|path| format!("`{}`", path.join(".")))));
+    let fix = format!(
+        "-- No SQL adds a claim to a token. Give what the application's tokens have, with:\n--   --claims '{}'",
+        example.to_string().replace('\'', r"'\''")
+    );
+    Some(case.finding(&rule::MISSING_CLAIM, &what, fix))
+}
+
+/// What is inside an array or a text is the claim's own business.
+fn lacks(claims: &Value, path: &[String]) -> bool {
+    match (claims, path.split_first()) {
+        (Value::Object(claims), Some((key, rest))) => claims.get(key).is_none_or(|inner| lacks(inner, rest)),
+        _ => false,
+    }
+}
+
+fn reading(case: Case<'_, '_>, claims: &Claims<'_>) -> Reading {
+    let mut reading = Reading::default();
+    case.clauses().for_each(|(_, text)| reading.absorb(claims.read_by(text)));
+    reading
+}

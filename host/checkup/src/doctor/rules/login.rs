@@ -1,0 +1,53 @@
+//! A login that can do more than become the API roles.
+
+use rowgate_policy::catalog::{DbRole, Object};
+use rowgate_policy::name::quote_if_needed;
+
+use crate::doctor::finding::{Finding, listed};
+use crate::doctor::{Site, rule};
+
+/// Postgres's own roles that reach past the database, or change any table.
+const MIGHTY: [&str; 4] =
+    ["pg_execute_server_program", "pg_read_server_files", "pg_write_server_files", "pg_write_all_data"];
+
+pub fn check(site: &Site<'_>) -> Option<Finding> {
+    let catalog = site.catalog;
+    let login = catalog.role(&catalog.login)?;
+    let mut powers = Vec::new();
+    if login.powers.iter().any(|power| power == "SUPERUSER") {
+        powers.push("is a superuser".to_owned());
+    } else {
+        powers.extend((!login.powers.is_empty()).then(|| format!("has {}", listed(&login.powers))));
+        let is_mighty = |role: &DbRole| !role.powers.is_empty() || MIGHTY.contains(&role.name.as_str());
+        let others = catalog.roles().filter(|role| role.assumable && role.name != login.name && is_mighty(role));
+        let mut others: Vec<_> = others.map(|role| quote_if_needed(&role.name)).collect();
+        others.sort();
+        powers.extend((!others.is_empty()).then(|| format!("can become {}", listed(others))));
+        let owned =
+            site.relations().find(|table| table.rls && catalog.role(&table.owner).is_some_and(|owner| owner.assumable));
+        powers.extend(owned.map(|table| format!("can switch off the row-level security of {}", table.full_name())));
+    }
+    powers.first()?;
+    let name = quote_if_needed(&login.name);
+    Some(Finding::new(&rule::LOGIN, &name, format!("The login {name} {}.", listed(powers)), lesser_login(site)))
+}
+
+fn lesser_login(site: &Site<'_>) -> String {
+    let mut name = "rowgate".to_owned();
+    for number in 2.. {
+        if site.catalog.role(&name).is_none() {
+            break;
+        }
+        name = format!("rowgate_{number}");
+    }
+    let roles = site.api.iter().map(|role| role.db_role()).filter(|role| *role != site.catalog.login);
+    let (inheritance, roles) = match Vec::from_iter(roles.map(quote_if_needed)).join(", ") {
+        roles if roles.is_empty() || roles == "pg_read_all_data" => ("inherit", "pg_read_all_data".to_owned()),
+        roles => ("noinherit", roles),
+    };
+    format!(
+        "-- Give this login a password and connect as it. `host init` also writes its lookup of emails.\n\
+         create role {name} login {inheritance};\n\
+         grant {roles} to {name};"
+    )
+}

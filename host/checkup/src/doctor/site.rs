@@ -1,0 +1,126 @@
+//! The database under examination: which objects are the application's, and who can reach them.
+
+use std::sync::Arc;
+
+use rowgate_policy::catalog::{Origin, Relation, RelationKind, Routine, RowPolicy};
+use rowgate_policy::name::quote_if_needed;
+use rowgate_policy::{Actor, Catalog, Claims, Identity, is_supabase_schema};
+
+use super::finding::listed;
+use super::sql::Library;
+
+pub(super) const ANON: &str = "anon";
+pub(super) const SIGNED_IN: &str = "authenticated";
+pub(super) const PRIVILEGES: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
+
+pub(super) struct Site<'a> {
+    pub catalog: &'a Catalog,
+    /// Whom the operator named, or else whoever Rowgate acts as without a name.
+    pub actor: &'a Actor,
+    /// The roles that users' requests run as.
+    pub api: Vec<Actor>,
+    pub library: Library<'a>,
+    is_supabase: bool,
+}
+
+impl<'a> Site<'a> {
+    pub fn of(actor: &'a Actor) -> Self {
+        let catalog: &Catalog = actor.policy().catalog();
+        let (library, is_supabase) = (Library::of(catalog), catalog.is_supabase());
+        let mut site = Self { catalog, actor, api: Vec::new(), library, is_supabase };
+        // Roles belong to the whole cluster, so these two may be another database's.
+        let grants = || catalog.relations.iter().flat_map(|relation| &relation.privileges);
+        let in_use = |role: &&str| is_supabase || grants().any(|grant| grant.role == *role);
+        site.api = [ANON, SIGNED_IN].into_iter().filter(in_use).filter_map(|role| site.role(role)).collect();
+        let is_new = site.api.iter().all(|role| role.db_role() != actor.db_role());
+        if site.api.is_empty() || (is_new && !site.bypasses_all(actor)) {
+            site.api.push(actor.clone());
+        }
+        site
+    }
+
+    pub fn is_supabase(&self) -> bool {
+        self.is_supabase
+    }
+
+    /// Whether the operator named a user or claims.
+    pub fn has_identity(&self) -> bool {
+        self.actor.claims().iter().any(|(claim, _)| claim != "role")
+    }
+
+    pub fn role(&self, name: &str) -> Option<Actor> {
+        self.role_with(name, Claims::default())
+    }
+
+    pub fn role_with(&self, name: &str, claims: Claims) -> Option<Actor> {
+        let actor = Actor::new(Arc::clone(self.actor.policy()), &Identity::new(claims, Some(name.to_owned())));
+        Some(actor.ok()?.with_timeout(self.actor.timeout()))
+    }
+
+    /// Whether it is neither Postgres's, nor Supabase's, nor an extension's.
+    pub fn is_applications(&self, relation: &Relation) -> bool {
+        !relation.system && !relation.of_extension && !self.is_platforms(&relation.schema)
+    }
+
+    fn is_platforms(&self, schema: &str) -> bool {
+        self.is_supabase && is_supabase_schema(schema)
+    }
+
+    /// The application's tables and views.
+    pub fn relations(&self) -> impl Iterator<Item = &'a Relation> {
+        let relations = self.catalog.relations.iter();
+        relations.filter(|relation| relation.kind != RelationKind::Sequence && self.is_applications(relation))
+    }
+
+    /// The application's functions and procedures.
+    pub fn routines(&self) -> impl Iterator<Item = &'a Routine> {
+        let routines = self.catalog.routines.iter();
+        routines.filter(|routine| routine.origin == Origin::Application && !self.is_platforms(&routine.schema))
+    }
+
+    /// The API roles that can name `relation` in a statement, and read or write it.
+    pub fn reaching(&self, relation: &Relation) -> Vec<&Actor> {
+        self.api.iter().filter(|role| role.may_use_schema(&relation.schema) && may_touch(role, relation)).collect()
+    }
+
+    /// The API roles that `policy` applies to.
+    pub fn subjects(&self, policy: &RowPolicy) -> Vec<&Actor> {
+        self.api.iter().filter(|role| applies(policy, role)).collect()
+    }
+
+    pub fn bypasses_all(&self, role: &Actor) -> bool {
+        self.catalog.role(role.db_role()).is_some_and(|role| role.bypasses_rls)
+    }
+
+    /// Whether the policies of `table` bind `role`.
+    pub fn binds(&self, table: &Relation, role: &Actor) -> bool {
+        table.rls && !self.bypasses_all(role) && (table.rls_forced || !role.has_rights_of(&table.owner))
+    }
+}
+
+/// Whether `role` may read or write any column. Through a view, that takes no right to the schema.
+pub(super) fn may_touch(role: &Actor, relation: &Relation) -> bool {
+    match relation.kind {
+        RelationKind::MaterializedView => role.may_select(relation),
+        _ => PRIVILEGES.iter().any(|privilege| role.is_granted(privilege, relation, None)),
+    }
+}
+
+pub(super) fn applies(policy: &RowPolicy, role: &Actor) -> bool {
+    policy.roles.iter().any(|name| role.has_rights_of(name))
+}
+
+pub(super) fn covers(policy: &RowPolicy, command: &str) -> bool {
+    policy.command == command || policy.command == "ALL"
+}
+
+/// The policies that decide which rows `role` reads. Without a permissive one, Postgres looks at none.
+pub(super) fn read_policies<'a>(table: &'a Relation, role: &Actor) -> Vec<&'a RowPolicy> {
+    let decides = |policy: &&RowPolicy| covers(policy, "SELECT") && policy.using.is_some() && applies(policy, role);
+    let policies: Vec<_> = table.policies.iter().filter(decides).collect();
+    if policies.iter().any(|policy| policy.permissive) { policies } else { Vec::new() }
+}
+
+pub(super) fn names<'a>(roles: impl IntoIterator<Item = &'a Actor>) -> String {
+    listed(roles.into_iter().map(|role| quote_if_needed(role.db_role())))
+}
