@@ -23,6 +23,7 @@ mod protocol;
 mod public_data;
 mod records;
 mod sandbox;
+mod scale;
 mod schema_doc;
 mod schema_tools;
 mod serve;

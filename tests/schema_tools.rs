@@ -119,12 +119,12 @@ fn a_view_is_readable_only_if_the_gate_passes_it_and_shows_the_policies_beneath(
 fn a_long_answer_is_bounded_and_says_that_it_was_cut() {
     let many = "select format('create table table_%s (n int)', n) from generate_series(1, 1100) n \\gexec
         select format('create table wide (%s)', string_agg(format('%s_%s int', repeat('c', 50), n), ',')) from generate_series(1, 1500) n \\gexec";
-    let mut agent = Database::with(&[many]).host().agent();
+    let mut agent = Database::with(&[many]).configured("policy.max_result_bytes = 8000").agent();
     for (tool, arguments) in
         [("list_tables", json!({})), ("get_policies", json!({})), ("describe_table", json!({"table": "wide"}))]
     {
         let answer = agent.call(tool, arguments);
-        assert!((60_000..=80_000).contains(&answer.text.len()), "{tool}: {}", answer.text.len());
+        assert!((6_000..=8_000).contains(&answer.text.len()), "{tool}: {}", answer.text.len());
         assert!(answer.ok()["truncated"] == true && answer.ok()["hint"].is_string(), "{tool}");
     }
     assert_eq!(names(&agent.call("list_tables", json!({"search": "table_999"})).ok()), ["table_999"]);

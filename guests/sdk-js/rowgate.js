@@ -47,6 +47,15 @@ export function tables() {
   return JSON.parse(host(() => catalog.tables()));
 }
 
+/**
+ * A page of the tables, and the `count` of all that match. Needs `catalog`.
+ * @param {{schema?: string, search?: string, offset?: number, limit?: number}} query
+ * @returns {{tables: Row[], count: number}}
+ */
+export function findTables(query) {
+  return JSON.parse(host(() => catalog.findTables(JSON.stringify(query))));
+}
+
 /** One table, with its columns, keys, checks and indexes. Needs `catalog`. @param {string} table @returns {Row} */
 export function describe(table) {
   return JSON.parse(host(() => catalog.describe(table)));

@@ -63,6 +63,13 @@ def tables() -> list[dict[str, Any]]:
         return list(json.loads(_catalog.tables()))
 
 
+def find_tables(*, schema: str = "", search: str = "", offset: int = 0, limit: int | None = None) -> dict[str, Any]:
+    """A page of the `tables`, and the `count` of all that match. Needs `catalog`."""
+    query = {"schema": schema, "search": search, "offset": offset, "limit": limit}
+    with _host():
+        return dict(json.loads(_catalog.find_tables(json.dumps(query))))
+
+
 def describe(table: str) -> dict[str, Any]:
     """One table, with its columns, keys, checks and indexes. Needs `catalog`."""
     with _host():

@@ -5,21 +5,28 @@
 pub mod markdown;
 mod table;
 
-use markdown::{code, join_within, size};
+use markdown::{code, join_some_within, join_within, size};
 use rowgate_sdk::Result;
-use rowgate_sdk::catalog::{self, Database, Table};
+use rowgate_sdk::catalog::{self, Database, Page, Query, Table};
 use rowgate_sdk::context::{self, Limits};
 pub use table::{column_list, columns};
 
 /// Kept free for headings and for counts of what was left out.
 const FRAME_BYTES: usize = 200;
+/// A longer list of names is of no use to a reader, who can search.
+const MAX_NAMES: usize = 1_000;
+
+/// The tables for a [`Document`]: those that the caller can use, and that mention `search`.
+pub fn tables(search: Option<&str>) -> Result<Page<String>> {
+    catalog::find_names(Query { search, usable: true, limit: Some(MAX_NAMES), ..Query::default() })
+}
 
 pub struct Document<'a> {
     pub database: &'a Database,
     /// What to know about the plugin's tools, in a sentence or two each.
     pub guidance: Vec<String>,
-    /// As `catalog::tables` gives them. Only those that fit are described.
-    pub tables: Vec<&'a Table>,
+    /// As [`tables`] gives them. Only those that fit are described.
+    pub tables: Page<String>,
     /// One more line about a described table.
     pub note: &'a dyn Fn(&Table) -> Option<String>,
     /// A list item for each.
@@ -31,14 +38,13 @@ pub struct Document<'a> {
 impl Document<'_> {
     pub fn render(mut self) -> Result<String> {
         let limits = context::limits()?;
-        self.tables.retain(|table| table.readable || !table.verbs.is_empty());
         let room = limits.max_result_bytes.saturating_sub(FRAME_BYTES + size(self.rest));
 
         let overview = self.database.overview.as_deref().map(|overview| self::overview(overview, room / 3));
         let mut parts: Vec<_> = ["# Database".to_owned()].into_iter().chain(overview).collect();
         parts.push(format!("## How to use it\n\n{}", self.preamble(limits)));
         let procedures = (!self.procedures.is_empty()).then(|| {
-            let share = if self.tables.is_empty() { room / 2 } else { room / 4 };
+            let share = if self.tables.count == 0 { room / 2 } else { room / 4 };
             format!("## Procedures\n\n{}", join_within(std::mem::take(&mut self.procedures), "\n", share))
         });
         let used: usize = parts.iter().chain(&procedures).map(|part| size(part)).sum();
@@ -64,16 +70,16 @@ impl Document<'_> {
 
     /// The first tables in full, and the names of the others.
     fn sections(&self, room: usize) -> Result<Vec<String>> {
-        if self.tables.is_empty() {
+        if self.tables.count == 0 {
             return Ok(vec!["None that this user may use.".to_owned()]);
         }
-        let names: Vec<_> = self.tables.iter().map(|table| code(&table.sql_name)).collect();
+        let names: Vec<_> = self.tables.tables.iter().map(|table| code(table)).collect();
         let mut name_bytes: usize = names.iter().map(|name| size(name) + ", ".len()).sum();
         // One very wide table must not crowd out the others.
-        let share = (room / self.tables.len().min(3)).saturating_sub(FRAME_BYTES);
+        let share = (room / self.tables.count.min(3)).saturating_sub(FRAME_BYTES);
         let (mut sections, mut left) = (Vec::new(), room);
-        for (table, name) in self.tables.iter().zip(&names) {
-            let table = catalog::describe(&table.sql_name)?;
+        for (table, name) in self.tables.tables.iter().zip(&names) {
+            let table = catalog::describe(table)?;
             let section = table::section(&table, (self.note)(&table), share);
             name_bytes -= size(name) + ", ".len();
             let needed = size(&section) + size("\n\n");
@@ -83,9 +89,9 @@ impl Document<'_> {
             left -= needed;
             sections.push(section);
         }
-        if let others @ [_, ..] = &names[sections.len()..] {
-            let list = join_within(others.iter().cloned(), ", ", left);
-            sections.push(format!("## {} more tables\n\nThey do not fit here. {}\n\n{list}", others.len(), self.rest));
+        if let others @ 1.. = self.tables.count - sections.len() {
+            let list = join_some_within(names.into_iter().skip(sections.len()), others, ", ", left);
+            sections.push(format!("## {others} more tables\n\nThey do not fit here. {}\n\n{list}", self.rest));
         }
         Ok(sections)
     }

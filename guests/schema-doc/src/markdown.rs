@@ -46,13 +46,25 @@ pub fn codes(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 
 /// The first items that fit in about `room` bytes, and how many more there are.
 pub fn join_within(items: impl IntoIterator<Item = String>, separator: &str, room: usize) -> String {
-    let (mut items, mut used) = (items.into_iter().peekable(), 0);
-    let mut fits = |item: &String| {
+    let items = Vec::from_iter(items);
+    let count = items.len();
+    join_some_within(items, count, separator, room)
+}
+
+/// As [`join_within`], given only the first of `count` items.
+pub(crate) fn join_some_within(
+    items: impl IntoIterator<Item = String>,
+    count: usize,
+    separator: &str,
+    room: usize,
+) -> String {
+    let mut used = 0;
+    let fits = |item: &String| {
         used += size(item) + size(separator);
         used <= room
     };
-    let mut kept: Vec<_> = std::iter::from_fn(|| items.next_if(&mut fits)).collect();
-    kept.extend(Some(items.count()).filter(|more| *more > 0).map(|more| format!("… and {more} more")));
+    let mut kept: Vec<_> = items.into_iter().take_while(fits).collect();
+    kept.extend(Some(count - kept.len()).filter(|more| *more > 0).map(|more| format!("… and {more} more")));
     kept.join(separator)
 }
 

@@ -4,7 +4,7 @@
 //! keeps the keys that it has no field for in `more`, and serializes back to what the host sent.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::Result;
 use crate::bindings::catalog;
@@ -54,11 +54,30 @@ pub struct Table {
     pub more: Map<String, Value>,
 }
 
-impl Table {
-    /// Whether its name or its comment has this text, in any case.
-    pub fn mentions(&self, text: &str) -> bool {
-        any_mentions([&self.name, &self.sql_name].into_iter().chain(&self.comment), text)
-    }
+/// Which tables [`find`] and [`find_names`] give. The default is all.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Query<'a> {
+    pub schema: Option<&'a str>,
+    /// Text in the name or the comment, in any case. A table that has it as its whole name comes first.
+    pub search: Option<&'a str>,
+    /// Only tables with exactly one of these names, in any schema.
+    pub names: Option<&'a [&'a str]>,
+    /// Only tables that the caller can read or change.
+    pub usable: bool,
+    pub offset: usize,
+    pub limit: Option<usize>,
+}
+
+/// Some of the tables that match a [`Query`], and what holds for all of them.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Page<T> {
+    pub tables: Vec<T>,
+    /// How many match, on this page or not.
+    pub count: usize,
+    /// Whether any that matches is readable.
+    pub readable: bool,
+    /// The verbs that any of them has.
+    pub verbs: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -122,7 +141,8 @@ pub struct Procedure {
 impl Procedure {
     /// Whether its name or its comment has this text, in any case.
     pub fn mentions(&self, text: &str) -> bool {
-        any_mentions([&self.name].into_iter().chain(&self.comment), text)
+        let text = text.to_lowercase();
+        [&self.name].into_iter().chain(&self.comment).any(|place| place.to_lowercase().contains(&text))
     }
 }
 
@@ -159,6 +179,18 @@ pub fn tables() -> Result<Vec<Table>> {
     Ok(serde_json::from_str(&catalog::tables()?)?)
 }
 
+/// A page of [`tables`], which costs about the same in a schema of any size.
+pub fn find(query: Query<'_>) -> Result<Page<Table>> {
+    Ok(serde_json::from_str(&catalog::find_tables(&json!(query).to_string())?)?)
+}
+
+/// As [`find`], with only the `sql_name` of each table.
+pub fn find_names(query: Query<'_>) -> Result<Page<String>> {
+    let mut query = json!(query);
+    query["only_names"] = true.into();
+    Ok(serde_json::from_str(&catalog::find_tables(&query.to_string())?)?)
+}
+
 /// One table, with its columns, keys, checks and indexes.
 pub fn describe(table: &str) -> Result<Table> {
     Ok(serde_json::from_str(&catalog::describe(table)?)?)
@@ -170,9 +202,4 @@ pub fn access(tables: &[String]) -> Result<Access> {
 
 pub fn procedures() -> Result<Vec<Procedure>> {
     Ok(serde_json::from_str(&catalog::procedures()?)?)
-}
-
-fn any_mentions<'a>(mut places: impl Iterator<Item = &'a String>, text: &str) -> bool {
-    let text = text.to_lowercase();
-    places.any(|place| place.to_lowercase().contains(&text))
 }

@@ -9,8 +9,8 @@ use schema_doc::markdown::text;
 /// limits, and each table with its columns, keys and allowed values. Read it before you write SQL.
 #[tool(needs(catalog))]
 pub fn get_db_schema() -> Result<String> {
-    let (database, tables) = (catalog::database()?, catalog::tables()?);
-    let writes = tables.iter().any(|table| !table.verbs.is_empty());
+    let (database, tables) = (catalog::database()?, schema_doc::tables(None)?);
+    let writes = !tables.verbs.is_empty();
     let mut guidance = match database.more.get("raw_sql").is_some_and(|allowed| allowed == true) {
         true => vec![dialect(&database), "run_readonly_sql runs one statement, which only reads.".to_owned()],
         false => vec!["No tool takes SQL.".to_owned()],
@@ -19,7 +19,7 @@ pub fn get_db_schema() -> Result<String> {
     let document = Document {
         database: &database,
         guidance,
-        tables: tables.iter().collect(),
+        tables,
         note: &|_| None,
         procedures: Vec::new(),
         rest: "Find one with list_tables and its `search`, and read it with describe_table.",

@@ -3,7 +3,7 @@
 use rowgate_sdk::prelude::*;
 use serde_json::Value;
 
-/// Kept free for `ok`, `truncated` and the hint.
+/// Kept free for `ok`, `truncated`, `next_offset` and the hint.
 pub const FRAME_BYTES: usize = 300;
 
 /// Shortens the object's largest entries until it fits, and says whether it is whole.
@@ -33,6 +33,24 @@ pub fn fit(mut result: Value, already_cut: bool, hint: &str) -> Result<Value> {
     result["truncated"] = truncated.into();
     if truncated {
         result["hint"] = hint.into();
+    }
+    Ok(result)
+}
+
+/// Where a page stands among all matches.
+pub struct Paging {
+    pub offset: usize,
+    pub taken: usize,
+    pub count: usize,
+}
+
+/// As [`fit`], for a result whose `tables` begin with a page. It says where the next one starts.
+pub fn fit_page(result: Value, Paging { offset, taken, count }: Paging, hint: &str) -> Result<Value> {
+    let mut result = fit(result, offset.saturating_add(taken) < count, hint)?;
+    // A table that is too large for any page must not hold up the rest.
+    let shown = result["tables"].as_array().map_or(0, Vec::len).min(taken).max(1);
+    if let Some(next) = offset.checked_add(shown).filter(|next| *next < count) {
+        result["next_offset"] = next.into();
     }
     Ok(result)
 }

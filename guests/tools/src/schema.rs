@@ -1,12 +1,13 @@
 //! The tools that describe the database.
 
-use rowgate_sdk::catalog::Table;
+use rowgate_sdk::catalog::Query;
 use rowgate_sdk::prelude::*;
 
-use crate::fit::fit;
+use crate::fit::{Paging, fit, fit_page};
 
-/// No result has room for more, so more are not prepared.
-const MAX_TABLES: usize = 1_000;
+/// A page is for an agent to read, and it pays for every byte.
+const TABLES_A_PAGE: usize = 200;
+const POLICIES_A_PAGE: usize = 50;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -15,23 +16,19 @@ pub struct Listing {
     schema: Option<String>,
     /// Only tables with this text in their name or comment, in any case.
     search: Option<String>,
+    /// For a further page: the next_offset of the one before.
+    offset: Option<u32>,
 }
 
 /// Lists the tables and views, with their comments and whether row-level security (rls) is on.
 /// Start here. In SQL, write a table as its sql_name. For a number of rows, run count(*).
 #[tool(needs(catalog))]
-pub fn list_tables(Listing { schema, search }: Listing) -> Result<impl Serialize> {
-    let search = search.unwrap_or_default();
-    let wanted = |table: &Table| {
-        schema.as_ref().is_none_or(|schema| schema.is_empty() || schema.eq_ignore_ascii_case(&table.schema))
-            && table.mentions(&search)
-    };
-    let mut tables = catalog::tables()?;
-    tables.retain(wanted);
-    let table_count = tables.len();
-    tables.truncate(MAX_TABLES);
-    let hint = "Not all tables are shown. Narrow the list with `schema` or `search`.";
-    fit(json!({"table_count": table_count, "tables": tables}), table_count > MAX_TABLES, hint)
+pub fn list_tables(Listing { schema, search, offset }: Listing) -> Result<impl Serialize> {
+    let (schema, search, offset) = (schema.as_deref(), search.as_deref(), offset.unwrap_or_default() as usize);
+    let page = catalog::find(Query { schema, search, offset, limit: Some(TABLES_A_PAGE), ..Query::default() })?;
+    let hint = "Not all tables are shown. Narrow the list with `schema` or `search`, or pass next_offset as `offset`.";
+    let paging = Paging { offset, taken: page.tables.len(), count: page.count };
+    fit_page(json!({"table_count": page.count, "tables": page.tables}), paging, hint)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -53,20 +50,24 @@ pub fn describe_table(OneTable { table }: OneTable) -> Result<impl Serialize> {
 pub struct AnyTable {
     /// One table; leave it out for all.
     table: Option<String>,
+    /// For a further page of all: the next_offset of the one before.
+    offset: Option<u32>,
 }
 
 /// Shows who may read what: each row-level security policy with its command, roles and condition
 /// and whether it applies to this user, the grants, and the functions that the policies call. Use
 /// it to explain missing rows or a denied permission.
 #[tool(needs(catalog))]
-pub fn get_policies(AnyTable { table }: AnyTable) -> Result<impl Serialize> {
-    let mut names = match table.filter(|table| !table.is_empty()) {
-        Some(table) => vec![table],
-        None => catalog::tables()?.into_iter().map(|table| table.sql_name).collect(),
+pub fn get_policies(AnyTable { table, offset }: AnyTable) -> Result<impl Serialize> {
+    let policies = |names: &[String]| -> Result<_> {
+        let access = catalog::access(names)?;
+        Ok(json!({"role": catalog::database()?.role, "tables": access.tables, "functions": access.functions}))
     };
-    let cut = names.len() > MAX_TABLES;
-    names.truncate(MAX_TABLES);
-    let access = catalog::access(&names)?;
-    let result = json!({"role": catalog::database()?.role, "tables": access.tables, "functions": access.functions});
-    fit(result, cut, "Not everything is shown. Name one table in `table`.")
+    if let Some(table) = table.filter(|table| !table.is_empty()) {
+        return fit(policies(&[table])?, false, "The table's policies are too long to show in full.");
+    }
+    let offset = offset.unwrap_or_default() as usize;
+    let page = catalog::find_names(Query { offset, limit: Some(POLICIES_A_PAGE), ..Query::default() })?;
+    let hint = "Not everything is shown. Name one table in `table`, or pass next_offset as `offset`.";
+    fit_page(policies(&page.tables)?, Paging { offset, taken: page.tables.len(), count: page.count }, hint)
 }

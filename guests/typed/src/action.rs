@@ -61,15 +61,17 @@ impl Action {
         format!("records_{}", self.pattern().0)
     }
 
-    /// Whether the caller has the right to it.
-    pub fn is_allowed_on(self, table: &Table) -> bool {
-        self.verb().map_or(table.readable, |verb| table.verbs.iter().any(|open| open == verb))
+    /// Whether the caller has the right to it, given what the catalog says of a table.
+    pub fn is_allowed(self, readable: bool, verbs: &[String]) -> bool {
+        self.verb().map_or(readable, |verb| verbs.iter().any(|open| open == verb))
     }
 
     /// Those that a table has tools for. Only a described table shows the key that `Get` takes.
     pub fn offered_on(table: &Table) -> impl Iterator<Item = Self> {
         let has_key = !table.primary_key.is_empty();
-        Self::ALL.into_iter().filter(move |action| action.is_allowed_on(table) && (has_key || *action != Self::Get))
+        Self::ALL
+            .into_iter()
+            .filter(move |action| action.is_allowed(table.readable, &table.verbs) && (has_key || *action != Self::Get))
     }
 
     /// The schema of its arguments, for any table.

@@ -10,6 +10,7 @@ mod overview;
 mod procedures;
 mod reads;
 mod slots;
+mod tables;
 mod toolset;
 mod writes;
 

@@ -40,6 +40,11 @@ pub fn stems(subjects: &[Subject<'_>], reserved: &[&str]) -> Vec<String> {
     stems.into_iter().zip(subjects).map(or_hashed).collect()
 }
 
+/// The names that could give a subject this stem without a hash: itself, and whatever may follow a schema.
+pub fn sources(stem: &str) -> impl Iterator<Item = &str> {
+    [stem].into_iter().chain(stem.match_indices('_').map(|(at, _)| &stem[at + 1..]))
+}
+
 fn is_valid(stem: &str) -> bool {
     (1..=MAX_STEM_CHARS).contains(&stem.len()) && stem.chars().all(is_allowed)
 }

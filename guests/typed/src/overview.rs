@@ -8,7 +8,7 @@ use schema_doc::Document;
 use schema_doc::markdown::{code, codes, text};
 
 use crate::action::Action;
-use crate::offer::{Offer, generic_actions};
+use crate::offer::Offer;
 use crate::procedures::{GENERIC_STEM, Named, PREFIX};
 
 #[derive(Deserialize, JsonSchema)]
@@ -23,9 +23,6 @@ pub struct Search {
 #[tool(needs(catalog))]
 pub fn schema_overview(Search { search }: Search) -> Result<String> {
     let (offer, search) = (Offer::current()?, search.unwrap_or_default());
-    let mut tables: Vec<_> = offer.tables.iter().map(|named| &named.table).filter(|it| it.mentions(&search)).collect();
-    // However many tables match, the one that was named must be among those that fit.
-    tables.sort_by_key(|table| table.name != search && table.sql_name != search);
     let mut procedures: Vec<_> =
         offer.procedures.iter().filter(|named| named.procedure.mentions(&search) || named.stem == search).collect();
     procedures.sort_by_key(|named| named.stem != search);
@@ -38,7 +35,7 @@ pub fn schema_overview(Search { search }: Search) -> Result<String> {
     let document = Document {
         database: &catalog::database()?,
         guidance: guidance(&offer, &search),
-        tables,
+        tables: schema_doc::tables(Some(&search))?,
         note: &own_tools,
         procedures: procedures.into_iter().map(|named| procedure_line(named, offer.per_procedure)).collect(),
         rest: "Call schema_overview again, with a name or a part of one in `search`.",
@@ -50,7 +47,7 @@ fn guidance(offer: &Offer, search: &str) -> Vec<String> {
     let mut points =
         vec!["These tools take no SQL. To follow a foreign key, search the other table with `in`.".to_owned()];
     if !offer.per_table {
-        let tools = codes(generic_actions(&offer.tables).map(Action::generic_name));
+        let tools = codes(offer.actions.iter().copied().map(Action::generic_name));
         points.push(format!("Name a table in `table` of {tools}."));
     }
     if !offer.per_procedure {

@@ -7,8 +7,8 @@ use rowgate_sdk::records::Fields;
 use rowgate_sdk::{Declaration, Toolset, arguments};
 
 use crate::action::Action;
-use crate::offer::{self, Offer};
-use crate::procedures;
+use crate::offer::Offer;
+use crate::{procedures, tables};
 
 pub struct Generated;
 
@@ -28,8 +28,7 @@ impl Toolset for Generated {
         else {
             return Ok(None);
         };
-        let named = offer::tables()?.into_iter().find(|named| named.stem == stem);
-        named.map(|named| action.run(&named.table.sql_name, arguments)).transpose()
+        tables::with_stem(stem)?.map(|table| action.run(&table.sql_name, arguments)).transpose()
     }
 }
 

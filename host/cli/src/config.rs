@@ -22,9 +22,9 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::builtin;
 use crate::environment::Environment;
 use crate::toml_file::TomlFile;
+use crate::{builtin, cache};
 
 const NO_CONNECTOR: &str = "there is no connector; add one as [connectors.app], with a url";
 
@@ -193,7 +193,14 @@ impl ConnectorEntry {
         let connector = Connector {
             plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {file}"))?,
             id,
-            database: Settings { url, directory: base.to_owned(), pool_size, pipeline, user_lookup },
+            database: Settings {
+                url,
+                directory: base.to_owned(),
+                pool_size,
+                pipeline,
+                user_lookup,
+                catalog_cache: cache::catalogs(),
+            },
             rules: Rules { lines, ..policy.unwrap_or_default() },
             overview,
         };

@@ -2,6 +2,7 @@
 
 mod args;
 mod builtin;
+mod cache;
 mod commands;
 mod config;
 mod environment;

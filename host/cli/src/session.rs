@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::environment::Environment;
 use crate::toml_file::TomlFile;
 use crate::world::{Blueprint, DEMO_CONFIG};
-use crate::{builtin, config};
+use crate::{builtin, cache, config};
 
 /// How long the start waits for a database that does not answer.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -102,6 +102,7 @@ impl Session {
         };
         if let Some(world) = &world {
             connector.database.url = world.shared.url();
+            connector.database.catalog_cache = None;
         }
 
         let gateway = Arc::new(Gateway::open(connector, &sandbox()?, Arc::clone(&audit)).await?);
@@ -160,9 +161,7 @@ pub async fn check(gateway: &Gateway, caller: &Arc<Caller>, check: Check) -> Res
 }
 
 pub fn sandbox() -> Result<Arc<Sandbox>> {
-    let root =
-        std::env::var_os("ROWGATE_CACHE_DIR").map(Into::into).or_else(|| Some(dirs::cache_dir()?.join("rowgate")));
-    Ok(Sandbox::new(root.map(|root: PathBuf| root.join("compiled")))?)
+    Ok(Sandbox::new(cache::compiled())?)
 }
 
 /// Empty for no one. Either flag overrides the environment.
@@ -197,7 +196,7 @@ fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
         (false, Some(_)) => "world",
         (false, None) => "default",
     };
-    let database = Settings { url, ..Settings::default() };
+    let database = Settings { url, catalog_cache: cache::catalogs(), ..Settings::default() };
     let connector =
         Connector { id: id.to_owned(), database, rules: Rules::default(), overview: None, plugins: Vec::new() };
     Ok(Config { connector, audit: AuditSettings::default(), directory: PathBuf::new() })

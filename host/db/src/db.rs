@@ -29,6 +29,8 @@ pub struct Settings {
     pub pipeline: Option<bool>,
     /// The query that finds a user's id from the email in `$1`.
     pub user_lookup: Option<String>,
+    /// For Postgres: where catalogs are kept between launches. It must be this user's alone.
+    pub catalog_cache: Option<PathBuf>,
 }
 
 impl Settings {
@@ -85,6 +87,11 @@ impl Db {
 
     pub async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
         self.driver.catalog().await
+    }
+
+    /// Spares the first statement the wait for a connection.
+    pub async fn connect_early(&self) {
+        self.driver.connect_early().await;
     }
 
     pub async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {

@@ -9,7 +9,22 @@ use crate::{Allowance, Fetched};
 
 /// Differs between any two states of the schema.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Fingerprint(pub(crate) String);
+pub struct Fingerprint {
+    pub(crate) schema: String,
+    /// Which run of which server, where two of them can give `schema` for different schemas.
+    pub(crate) instance: String,
+}
+
+impl Fingerprint {
+    pub(crate) fn new(schema: String) -> Self {
+        Self { schema, instance: String::new() }
+    }
+
+    /// The part that outlasts a restart of the server.
+    pub fn schema(&self) -> &str {
+        &self.schema
+    }
+}
 
 /// A database, which need not be up: connections are made when they are needed, and again after
 /// an outage.
@@ -23,6 +38,9 @@ pub(crate) trait Driver: Send + Sync {
     async fn fingerprint(&self) -> Result<Fingerprint>;
 
     async fn catalog(&self) -> Result<(Catalog, Fingerprint)>;
+
+    /// Opens a connection for the first statement, where that is worth doing ahead of it.
+    async fn connect_early(&self) {}
 
     /// The first two rows of the host's or the operator's query for a user, read as the login.
     async fn look_up(&self, query: &Bound) -> Result<RowSet>;

@@ -61,7 +61,7 @@ impl Gateway {
         let database = Database::new(Db::new(connector.database)?, connector.rules, connector.overview);
         // The schema loads while the plugins do.
         let early = Arc::clone(&database);
-        tokio::spawn(async move { early.policy(&Role::Writer).await });
+        tokio::spawn(async move { tokio::join!(early.policy(&Role::Writer), early.driver.connect_early()) });
         let mut toolboxes = Vec::new();
         for spec in connector.plugins {
             toolboxes.push(Arc::new(Toolbox::load(sandbox, spec, &database).await?));
@@ -101,7 +101,7 @@ impl Gateway {
 
     /// Differs between two databases, and between two states of one's schema and policies.
     pub async fn schema_digest(&self) -> Result<Digest> {
-        Ok(Digest::of(format!("{:?}", self.database.driver.fingerprint().await?).as_bytes()))
+        Ok(Digest::of(self.database.driver.fingerprint().await?.schema().as_bytes()))
     }
 
     pub(crate) fn toolboxes(&self) -> Toolboxes {

@@ -1,10 +1,11 @@
 //! An identity under a policy: which database role it takes, and what that role can reach.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature};
+use crate::documents::Listing;
 use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::resolved::Visibility;
 use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
@@ -27,6 +28,8 @@ pub(crate) struct Standing {
     path_setting: String,
     /// Why no statement may run as this role.
     unfit: Option<Failure>,
+    /// By the database's grants, and with those presumed. Each is made when it is first asked for.
+    listings: [OnceLock<Listing>; 2],
 }
 
 impl Standing {
@@ -45,8 +48,8 @@ impl Standing {
             .map(|schema| schema.name.clone())
             .collect();
         let unfit = unfitness(role, &rights_of, catalog);
-        let (search_path, path_setting) = Default::default();
-        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit };
+        let (search_path, path_setting, listings) = Default::default();
+        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit, listings };
         let setting = format!("{}{}", catalog.search_path, if catalog.is_supabase() { ", extensions" } else { "" });
         let usable: Vec<_> = standing.usable(&setting).iter().map(|schema| quote(schema)).collect();
         // Temporary tables come last, or the server would search them first.
@@ -267,6 +270,10 @@ impl Actor {
 
     pub(crate) fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
         self.policy.catalog.relations.iter().filter(|relation| self.sees(relation))
+    }
+
+    pub(crate) fn listing(&self) -> &Listing {
+        self.standing.listings[usize::from(self.presumes_grants)].get_or_init(|| Listing::of(self))
     }
 
     /// The shortest name by which a statement reaches `relation`.

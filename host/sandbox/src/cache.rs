@@ -63,7 +63,8 @@ impl Cache {
     }
 }
 
-fn make_private(directory: &Path) -> io::Result<()> {
+/// Creates a directory for a cache, and fails unless it is this user's alone.
+pub fn make_private(directory: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
     let found = directory.metadata()?;
     if found.uid() != rustix::process::geteuid().as_raw() || found.mode() & 0o077 != 0 {

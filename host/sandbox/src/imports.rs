@@ -9,6 +9,8 @@ use rowgate_policy::{Cell, Column, Failure, Grant, Result, Role, RowSet, Rules};
 pub enum Question {
     Database,
     Tables,
+    /// With the query as JSON.
+    FindTables(String),
     Describe(String),
     Access(Vec<String>),
     Procedures,

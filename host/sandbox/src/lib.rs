@@ -17,6 +17,7 @@ mod scoring;
 mod source;
 mod stopwatch;
 
+pub use cache::make_private;
 pub use contract::{CONTRACT, Facts};
 pub use engine::{EngineError, Sandbox};
 pub use imports::{Imports, JudgeQuestion, NoImports, Question};

@@ -30,7 +30,7 @@ impl Session {
             return Ok(last.fingerprint.clone());
         }
         let digests = self.texts(&listings::digests(self.flavor)).await.map_err(Fault::of_read)?;
-        let fingerprint = Fingerprint(Vec::from_iter(digests.into_iter().flatten().flatten()).join(" "));
+        let fingerprint = Fingerprint::new(Vec::from_iter(digests.into_iter().flatten().flatten()).join(" "));
         let expires = start + start.elapsed() * LIFETIME;
         self.digest = Some(Digest { fingerprint: fingerprint.clone(), counters, expires });
         Ok(fingerprint)

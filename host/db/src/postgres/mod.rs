@@ -1,9 +1,10 @@
 //! The Postgres driver.
 
 mod call;
+mod catalog;
 mod connection;
 pub(crate) mod errors;
-mod introspect;
+mod lookup;
 pub(crate) mod meter;
 mod own;
 mod params;
@@ -11,7 +12,6 @@ mod pool;
 mod read;
 mod target;
 mod transaction;
-mod value_types;
 pub(crate) mod values;
 mod write;
 
@@ -26,6 +26,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::driver::{Driver, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
+use catalog::CatalogReader;
 pub(crate) use connection::Connection;
 pub(crate) use own::OwnDatabase;
 use pool::Pool;
@@ -35,6 +36,7 @@ pub(crate) struct Postgres {
     statements: Pool,
     /// Apart from the agents' connections, so that their load never delays a schema check.
     metadata: Pool,
+    catalogs: CatalogReader,
     pipeline: bool,
     cancellations: TaskTracker,
 }
@@ -47,6 +49,7 @@ impl Postgres {
         Ok(Self {
             statements: pool(settings.pool_size()),
             metadata: pool(1),
+            catalogs: CatalogReader::new(settings.catalog_cache.clone()),
             pipeline: settings.pipeline.unwrap_or(!target.is_supabase_pooler()),
             cancellations,
         })
@@ -56,11 +59,15 @@ impl Postgres {
 #[async_trait]
 impl Driver for Postgres {
     async fn fingerprint(&self) -> Result<Fingerprint> {
-        self.read_fingerprint().await
+        self.catalogs.fingerprint(&self.metadata).await
     }
 
     async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
-        self.read_catalog().await
+        self.catalogs.catalog(&self.metadata).await
+    }
+
+    async fn connect_early(&self) {
+        self.statements.open_one().await;
     }
 
     async fn look_up(&self, query: &Bound) -> Result<RowSet> {

@@ -81,6 +81,11 @@ impl Pool {
         }
     }
 
+    /// Leaves a connection ready. If that fails, whoever needs one learns why.
+    pub async fn open_one(&self) {
+        let _ = self.connections.get().await;
+    }
+
     /// One dead connection means that the others from before are dead too.
     fn forget_idle(&self) {
         self.connections.retain(|_, _| false);

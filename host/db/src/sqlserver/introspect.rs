@@ -16,7 +16,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 impl SqlServer {
     pub(super) async fn read_fingerprint(&self) -> Result<Fingerprint> {
-        self.text(FINGERPRINT, &[]).await.map(|text| Fingerprint(text.unwrap_or_default()))
+        self.text(FINGERPRINT, &[]).await.map(|text| Fingerprint::new(text.unwrap_or_default()))
     }
 
     /// The fingerprint comes first, so that a change in between is seen by the next check.

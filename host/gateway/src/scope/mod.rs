@@ -117,18 +117,20 @@ impl Imports for Scope {
         let attempt = self.recorder.attempt(Kind::Catalog);
         let describe = |actor: &Actor| match &question {
             Question::Database => {
-                Ok(actor.describe_database(self.database.overview.as_deref(), self.grants.contains(Grant::Sql)))
+                let raw_sql = self.grants.contains(Grant::Sql);
+                Ok(actor.describe_database(self.database.overview.as_deref(), raw_sql).to_string())
             }
             Question::Tables => Ok(actor.list_tables()),
-            Question::Describe(table) => actor.describe_table(table),
-            Question::Access(tables) => actor.describe_access(tables),
-            Question::Procedures => Ok(actor.list_procedures()),
+            Question::FindTables(query) => actor.find_tables(query),
+            Question::Describe(table) => Ok(actor.describe_table(table)?.to_string()),
+            Question::Access(tables) => Ok(actor.describe_access(tables)?.to_string()),
+            Question::Procedures => Ok(actor.list_procedures().to_string()),
         };
         let document = async {
             self.grants.require(Grant::Catalog)?;
             self.consult(describe).await
         };
-        attempt.finish(document.await.map(|document| document.to_string()))
+        attempt.finish(document.await)
     }
 
     async fn check(&mut self, statement: String) -> Result<Vec<Column>> {

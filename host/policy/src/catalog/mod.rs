@@ -7,10 +7,13 @@ mod types;
 mod value_type;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-pub use relation::{Attribute, Clause, ForeignKey, Privilege, Read, Relation, RelationKind, RowPolicy};
+pub use relation::{
+    Attribute, Clause, ForeignKey, Privilege, Read, Relation, RelationKind, RowPolicy, SharedPrivileges,
+};
 pub use role::{DbRole, Schema};
 pub use routine::{Body, Operator, Origin, Parameter, Passing, Routine, Signature};
 pub use types::{Cast, Type, TypeKind};
@@ -23,7 +26,7 @@ use crate::{Engine, lexical};
 pub type Id = u32;
 
 /// What a driver reads from the database.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     #[serde(skip)]
     pub engine: Engine,
@@ -34,6 +37,7 @@ pub struct Snapshot {
     pub schemas: Vec<Schema>,
     pub roles: Vec<DbRole>,
     pub relations: Vec<Relation>,
+    pub grants: Vec<SharedPrivileges>,
     pub routines: Vec<Routine>,
     pub operators: Vec<Operator>,
     pub types: Vec<Type>,
@@ -90,16 +94,15 @@ objects!(Relation, Routine, Operator, Type);
 pub struct Index<T> {
     objects: Vec<T>,
     by_id: HashMap<Id, usize>,
-    by_name: HashMap<String, Vec<usize>>,
+    /// Positions, in the order of the names there.
+    by_name: Vec<usize>,
 }
 
 impl<T: Object> Index<T> {
     fn new(objects: Vec<T>) -> Self {
         let by_id = objects.iter().enumerate().map(|(at, object)| (object.id(), at)).collect();
-        let mut by_name = HashMap::<_, Vec<_>>::new();
-        for (at, object) in objects.iter().enumerate() {
-            by_name.entry(object.name().to_owned()).or_default().push(at);
-        }
+        let mut by_name = Vec::from_iter(0..objects.len());
+        by_name.sort_by_key(|&at| objects[at].name());
         Self { objects, by_id, by_name }
     }
 
@@ -113,7 +116,9 @@ impl<T: Object> Index<T> {
 
     /// The objects of that name in any schema.
     pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        self.by_name.get(name).into_iter().flatten().map(|&at| &self.objects[at])
+        let from = &self.by_name[self.by_name.partition_point(|&at| self.objects[at].name() < name)..];
+        let count = from.iter().take_while(|&&at| self.objects[at].name() == name).count();
+        from[..count].iter().map(|&at| &self.objects[at])
     }
 
     /// Every object that `name` can mean, in the order of `path`.
@@ -175,6 +180,11 @@ impl From<Snapshot> for Catalog {
             children,
             folded,
         };
+        for SharedPrivileges { relations, privileges } in snapshot.grants {
+            for &at in relations.iter().filter_map(|id| catalog.relations.by_id.get(id)) {
+                catalog.relations.objects[at].privileges = Arc::clone(&privileges);
+            }
+        }
         if matches!(catalog.engine, Engine::Sqlite | Engine::MySql) {
             for at in 0..catalog.relations.objects.len() {
                 let reads = lexical::reads_of(&catalog.relations.objects[at], &catalog);

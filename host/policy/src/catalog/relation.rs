@@ -1,5 +1,7 @@
 //! Tables, views and what belongs to them.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Id, ValueType};
@@ -23,7 +25,7 @@ pub enum RelationKind {
     Sequence,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Relation {
     pub id: Id,
     pub schema: String,
@@ -64,8 +66,9 @@ pub struct Relation {
     pub indexes: Vec<Clause>,
     #[serde(default)]
     pub policies: Vec<RowPolicy>,
-    #[serde(default)]
-    pub privileges: Vec<Privilege>,
+    /// Filled in from [`Snapshot::grants`](super::Snapshot::grants).
+    #[serde(skip)]
+    pub privileges: Arc<[Privilege]>,
 }
 
 impl Relation {
@@ -85,7 +88,7 @@ impl Relation {
 }
 
 /// A relation in a view's query, and the columns of it that the query names.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Read {
     pub relation: Id,
     #[serde(default)]
@@ -93,7 +96,7 @@ pub struct Read {
 }
 
 /// A column of a relation.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Attribute {
     pub name: String,
     pub type_id: Id,
@@ -107,13 +110,13 @@ pub struct Attribute {
     /// The engine's encoding of the length or precision in `declared_type`.
     pub type_modifier: Option<i32>,
     /// The driver works out the rest.
-    #[serde(skip)]
+    #[serde(default)]
     pub value_type: ValueType,
     /// The list in a check of the form `column IN (…)`.
-    #[serde(skip)]
+    #[serde(default)]
     pub listed_values: Vec<String>,
     /// Whether the engine can order and group by it as it is.
-    #[serde(skip)]
+    #[serde(default)]
     pub sortable: bool,
     /// For text on MySQL and MariaDB, which name it differently: the collation that overlooks nothing.
     #[serde(skip)]
@@ -127,7 +130,7 @@ impl Attribute {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct ForeignKey {
     pub name: String,
     /// Paired by position with `referenced_columns`.
@@ -138,13 +141,13 @@ pub struct ForeignKey {
 }
 
 /// A CHECK constraint or an index.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Clause {
     pub name: String,
     pub definition: String,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct RowPolicy {
     pub name: String,
     /// `SELECT`, `INSERT`, `UPDATE`, `DELETE` or `ALL`.
@@ -158,10 +161,18 @@ pub struct RowPolicy {
     pub routines: Vec<Id>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Privilege {
     pub role: String,
     pub privilege: String,
     /// Set where the grant covers only this column.
     pub column: Option<String>,
+}
+
+/// Privileges, and the relations that have just those. Thousands of tables share a few such lists.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SharedPrivileges {
+    pub relations: Vec<Id>,
+    #[serde(default)]
+    pub privileges: Arc<[Privilege]>,
 }

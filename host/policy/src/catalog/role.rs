@@ -1,8 +1,8 @@
 //! Database roles, and the schemas that they may use.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct DbRole {
     pub name: String,
     /// A superuser, or a role with BYPASSRLS.
@@ -14,7 +14,7 @@ pub struct DbRole {
     pub inherits: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Schema {
     pub name: String,
     /// The roles that have USAGE; `public` stands for all.

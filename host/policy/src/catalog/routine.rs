@@ -1,11 +1,11 @@
 //! Functions, procedures, aggregates and operators.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Id, ValueType};
 use crate::gate::Definition;
 
-#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Builtin,
@@ -15,7 +15,7 @@ pub enum Origin {
 }
 
 /// What runs when a routine is called.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Body {
     /// SQL whose names resolve at each call.
@@ -30,7 +30,7 @@ pub enum Body {
     Opaque,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Routine {
     pub id: Id,
     pub schema: String,
@@ -67,7 +67,7 @@ pub struct Routine {
 }
 
 /// How to call a routine by itself.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Signature {
     /// Whether it is run by `CALL` rather than selected from.
     pub is_procedure: bool,
@@ -88,17 +88,17 @@ impl Signature {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: Option<String>,
     pub type_id: Id,
     pub declared_type: String,
     pub passing: Passing,
-    #[serde(skip)]
+    #[serde(default)]
     pub value_type: ValueType,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Passing {
     In,
@@ -126,7 +126,7 @@ impl Routine {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Operator {
     pub id: Id,
     pub schema: String,

@@ -1,11 +1,11 @@
 //! Data types and the casts between them.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Id;
 use crate::gate::Definition;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TypeKind {
     Builtin,
@@ -14,7 +14,7 @@ pub enum TypeKind {
     Added,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Type {
     pub id: Id,
     pub schema: String,
@@ -39,7 +39,7 @@ pub struct Type {
     pub checks: Vec<Definition>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Cast {
     pub source: Id,
     pub target: Id,

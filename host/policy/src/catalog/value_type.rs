@@ -1,6 +1,8 @@
 //! What a column or an argument holds, in terms that every engine shares.
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ValueType {
     Boolean,
     /// A boolean that is stored as 0 or 1.

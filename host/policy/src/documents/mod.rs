@@ -4,10 +4,13 @@
 
 mod access;
 mod explanation;
+mod listing;
 mod procedures;
 mod tables;
 
 use serde_json::Value;
+
+pub(crate) use listing::Listing;
 
 /// An object without the keys that have no value.
 fn compact(mut object: Value) -> Value {

@@ -1,9 +1,10 @@
-//! Lists and describes tables.
+//! Describes the database and its tables.
 
 use serde_json::{Value, json};
 
 use super::compact;
-use crate::catalog::{Attribute, Clause, ForeignKey, Relation, RelationKind};
+use super::listing::Summary;
+use crate::catalog::{Attribute, Clause, ForeignKey, Relation};
 use crate::resolved::NewValue;
 use crate::{Actor, Result, Verb};
 
@@ -13,14 +14,6 @@ impl Actor {
         compact(
             json!({"engine": self.engine(), "version": version, "role": self.db_role(), "raw_sql": raw_sql, "overview": overview}),
         )
-    }
-
-    /// Every table and view, with partitions folded into their parent.
-    pub fn list_tables(&self) -> Value {
-        self.visible_relations()
-            .filter(|relation| !relation.is_partition)
-            .map(|relation| self.summary(relation))
-            .collect()
     }
 
     pub fn describe_table(&self, name: &str) -> Result<Value> {
@@ -33,7 +26,7 @@ impl Actor {
             shown.map(|clause| json!({"name": clause.name, "definition": clause.definition})).collect()
         };
         let unique = table.unique.iter().filter(|columns| !columns.iter().any(|column| policy.masks(column)));
-        let mut description = self.summary(table);
+        let mut description = json!(Summary::of(self, table));
         description["columns"] = self.policy.visible_columns(table).map(|column| self.column(table, column)).collect();
         description["primary_key"] = json!(policy.key(table).unwrap_or_default());
         description["unique"] = unique.map(|columns| json!(columns)).collect();
@@ -48,30 +41,6 @@ impl Actor {
         description["soft_delete"] =
             json!(policy.soft_delete.as_ref().map(|column| self.screened(table, Some(column))));
         Ok(compact(description))
-    }
-
-    fn summary(&self, table: &Relation) -> Value {
-        let policy = self.policy.table(table);
-        let descendants = self.policy.catalog.descendants(table).len();
-        let stands_alone = table.definition.is_none() && table.parents.is_empty() && descendants == 0;
-        let passes = stands_alone || self.judge_whole(table).is_ok();
-        // Finding a row by its key reads it.
-        let is_granted = |verb: &&Verb| {
-            self.is_granted(verb.privilege(), table, None) && (**verb == Verb::Create || self.may_select(table))
-        };
-        let verbs: Vec<_> = policy.verbs.iter().filter(|_| passes).filter(is_granted).collect();
-        let partitioned = table.kind == RelationKind::PartitionedTable;
-        compact(json!({
-            "schema": table.schema,
-            "name": table.name,
-            "sql_name": self.name_for(table),
-            "kind": table.kind,
-            "rls": self.limits_rows(table),
-            "readable": passes && self.may_select(table),
-            "verbs": (!verbs.is_empty()).then_some(verbs),
-            "partitions": partitioned.then_some(descendants),
-            "comment": policy.description.as_deref().or(self.screened(table, table.comment.as_deref())),
-        }))
     }
 
     fn column(&self, table: &Relation, column: &Attribute) -> Value {

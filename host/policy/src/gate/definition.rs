@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use pg_query::ParserOptions;
 use pg_query::protobuf::Token as Kind;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::tokens::Token;
 use super::uses::Uses;
@@ -22,6 +22,12 @@ pub struct Definition {
 impl From<String> for Definition {
     fn from(text: String) -> Self {
         Self { text, uses: OnceLock::new() }
+    }
+}
+
+impl Serialize for Definition {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text)
     }
 }
 

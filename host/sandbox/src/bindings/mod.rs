@@ -35,6 +35,10 @@ impl catalog::Host for Guest {
         Ok(self.imports.catalog(Question::Tables).await?)
     }
 
+    async fn find_tables(&mut self, query: String) -> Result<String, Failure> {
+        Ok(self.imports.catalog(Question::FindTables(query)).await?)
+    }
+
     async fn describe(&mut self, table: String) -> Result<String, Failure> {
         Ok(self.imports.catalog(Question::Describe(table)).await?)
     }

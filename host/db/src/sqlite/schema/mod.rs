@@ -95,7 +95,7 @@ fn text(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<String>> {
 fn digest(entries: &[Entry]) -> Fingerprint {
     let mut hasher = DefaultHasher::new();
     entries.hash(&mut hasher);
-    Fingerprint(format!("{:x}", hasher.finish()))
+    Fingerprint::new(format!("{:x}", hasher.finish()))
 }
 
 fn draft(connection: &Connection, Entry { kind, name, sql, .. }: &Entry, id: Id) -> Result<Draft> {

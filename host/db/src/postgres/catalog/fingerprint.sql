@@ -18,6 +18,7 @@ version (stamp) as (
     union all select xmin::text from pg_cast
     union all select xmin::text from pg_enum
     union all select xmin::text from pg_extension
+    union all select xmin::text from pg_index where indrelid >= 16384 and not indisvalid and indrelid not in (table temporary_relation)
     union all select xmin::text from pg_inherits
     union all select xmin::text from pg_policy
     union all select xmin::text from pg_rewrite

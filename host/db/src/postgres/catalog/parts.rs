@@ -1,0 +1,168 @@
+//! The queries that read the catalog, one for each kind of object, and the snapshot that their rows make.
+//!
+//! A query's columns are named for the fields of [`rowgate_policy::catalog`]. An oid below 16384 is
+//! Postgres's own. In JSON an oid is cast to int8, or it would be a string.
+
+use std::collections::HashMap;
+
+use rowgate_policy::catalog::{Attribute, Clause, ForeignKey, Id, Relation, Snapshot};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Result;
+use tokio_postgres::SimpleQueryRow;
+
+use super::{row, value_types};
+
+pub(super) type Rows = Vec<SimpleQueryRow>;
+
+pub(super) const QUERIES: [&str; 13] = [
+    include_str!("schemas.sql"),
+    include_str!("roles.sql"),
+    include_str!("routines.sql"),
+    include_str!("operators.sql"),
+    include_str!("types.sql"),
+    include_str!("casts.sql"),
+    include_str!("grants.sql"),
+    include_str!("relations.sql"),
+    include_str!("columns.sql"),
+    include_str!("keys.sql"),
+    include_str!("checks.sql"),
+    include_str!("indexes.sql"),
+    include_str!("policies.sql"),
+];
+
+/// Takes the rows of each of the [`QUERIES`].
+pub(super) fn assemble(answers: [Rows; QUERIES.len()]) -> Result<Snapshot> {
+    let [schemas, roles, routines, operators, types, casts, grants, relations, of_relations @ ..] = answers;
+    let mut snapshot = Snapshot {
+        schemas: all(schemas)?,
+        roles: all(roles)?,
+        routines: all(routines)?,
+        operators: all(operators)?,
+        types: all(types)?,
+        casts: all(casts)?,
+        grants: all(grants)?,
+        relations: complete(all(relations)?, of_relations)?,
+        ..Snapshot::default()
+    };
+    value_types::fill(&mut snapshot);
+    Ok(snapshot)
+}
+
+fn complete(
+    mut relations: Vec<Relation>,
+    [columns, keys, checks, indexes, policies]: [Rows; 5],
+) -> Result<Vec<Relation>> {
+    let (mut columns, mut keys) = (Columns::read(columns)?, ByRelation::<Key>::read(keys)?);
+    let (mut checks, mut indexes) = (ByRelation::<Printed>::read(checks)?, ByRelation::<Printed>::read(indexes)?);
+    let mut policies = ByRelation::read(policies)?;
+    for relation in &mut relations {
+        keys.take(relation.id).into_iter().for_each(|key| key.add_to(relation, &columns));
+        relation.checks = checks.take(relation.id).into_iter().filter_map(Printed::into_clause).collect();
+        relation.indexes = indexes.take(relation.id).into_iter().filter_map(Printed::into_clause).collect();
+        relation.policies = policies.take(relation.id);
+    }
+    // Only now, since a foreign key names the columns of another relation.
+    relations.iter_mut().for_each(|relation| relation.columns = columns.take(relation.id));
+    Ok(relations)
+}
+
+fn all<T: DeserializeOwned>(rows: Rows) -> Result<Vec<T>> {
+    rows.iter().map(row::read).collect()
+}
+
+/// Where a row belongs.
+#[derive(Deserialize)]
+struct Place {
+    relation: Id,
+    /// Of a column.
+    #[serde(default)]
+    number: i16,
+}
+
+struct ByRelation<T>(HashMap<Id, Vec<T>>);
+
+impl<T: DeserializeOwned> ByRelation<T> {
+    fn read(rows: Rows) -> Result<Self> {
+        let mut parts = HashMap::<_, Vec<_>>::new();
+        for found in rows {
+            parts.entry(row::read::<Place>(&found)?.relation).or_default().push(row::read(&found)?);
+        }
+        Ok(Self(parts))
+    }
+
+    fn take(&mut self, relation: Id) -> Vec<T> {
+        self.0.remove(&relation).unwrap_or_default()
+    }
+}
+
+/// Each relation's columns with their numbers, in order. A dropped column leaves a gap.
+struct Columns(HashMap<Id, Vec<(i16, Attribute)>>);
+
+impl Columns {
+    fn read(rows: Rows) -> Result<Self> {
+        let mut columns = HashMap::<_, Vec<_>>::new();
+        for found in rows {
+            let Place { relation, number } = row::read(&found)?;
+            columns.entry(relation).or_default().push((number, row::read(&found)?));
+        }
+        columns.values_mut().for_each(|columns| columns.sort_by_key(|(number, _)| *number));
+        Ok(Self(columns))
+    }
+
+    fn names(&self, relation: Id, numbers: &[i16]) -> Vec<String> {
+        let name = |wanted: &i16| self.0.get(&relation)?.iter().find(|(number, _)| number == wanted);
+        numbers.iter().filter_map(name).map(|(_, column)| column.name.clone()).collect()
+    }
+
+    fn take(&mut self, relation: Id) -> Vec<Attribute> {
+        self.0.remove(&relation).unwrap_or_default().into_iter().map(|(_, column)| column).collect()
+    }
+}
+
+#[derive(Deserialize)]
+struct Key {
+    name: String,
+    kind: KeyKind,
+    columns: Vec<i16>,
+    references: Id,
+    #[serde(default)]
+    referenced_columns: Vec<i16>,
+    on_delete: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum KeyKind {
+    Primary,
+    Unique,
+    Foreign,
+}
+
+impl Key {
+    fn add_to(self, relation: &mut Relation, all: &Columns) {
+        let Self { name, kind, columns, references, referenced_columns, on_delete } = self;
+        let (columns, referenced_columns) =
+            (all.names(relation.id, &columns), all.names(references, &referenced_columns));
+        match kind {
+            KeyKind::Primary => relation.primary_key = columns,
+            KeyKind::Unique => relation.unique.push(columns),
+            KeyKind::Foreign => {
+                relation.foreign_keys.push(ForeignKey { name, columns, references, referenced_columns, on_delete });
+            }
+        }
+    }
+}
+
+/// A check or an index, which has no definition if it was dropped a moment ago.
+#[derive(Deserialize)]
+struct Printed {
+    name: String,
+    definition: Option<String>,
+}
+
+impl Printed {
+    fn into_clause(self) -> Option<Clause> {
+        Some(Clause { name: self.name, definition: self.definition? })
+    }
+}

@@ -1,0 +1,101 @@
+//! Sends queries on the catalog as one script: one round trip, one snapshot, and nothing left on the connection.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use rowgate_policy::{Code, Failure, Result};
+use tokio_postgres::SimpleQueryMessage;
+
+use super::parts::Rows;
+use super::row;
+use super::state::{SERVER, Server, State};
+use crate::failures;
+use crate::postgres::errors;
+use crate::postgres::pool::{Outcome, Pool};
+
+const OLDEST_VERSION: u32 = 15;
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// With only `pg_catalog` on the path, no one's function can stand in for a built-in one while
+/// the login's rights are in force, and stored definitions are printed with qualified names.
+const BEGIN: &str = "begin isolation level repeatable read read only;
+    select pg_catalog.current_setting('search_path');
+    set local search_path = pg_catalog, pg_temp;
+    set local standard_conforming_strings = on;
+    set local quote_all_identifiers = off;
+    set local jit = off;
+    set local statement_timeout = '30s';
+    set local lock_timeout = '3s'";
+
+pub(super) async fn server(pool: &Pool) -> Result<Server> {
+    run(pool, &[]).await.map(|(server, _)| server)
+}
+
+/// The state that follows `before`, and the rows of each query.
+pub(super) async fn ask<const N: usize>(
+    pool: &Pool,
+    before: &State,
+    queries: [&str; N],
+) -> Result<(Server, State, [Rows; N])> {
+    let (server, mut answers) = match run(pool, &[&[before.query().as_str()], &queries[..]].concat()).await {
+        // An old server lacks what the queries name, and its age is the better message.
+        Err(failure) if failure.sqlstate.as_ref().is_some_and(|state| state.starts_with("42")) => {
+            return server(pool).await.and(Err(failure));
+        }
+        answered => answered?,
+    };
+    let state = before.next(&answers.next().ok_or_else(missing)?).map_err(unreadable)?;
+    Ok((server, state, Vec::from_iter(answers).try_into().map_err(|_| missing())?))
+}
+
+async fn run(pool: &Pool, queries: &[&str]) -> Result<(Server, std::vec::IntoIter<Rows>)> {
+    let script = &[&[BEGIN, SERVER], queries, &["rollback"]].concat().join(";\n");
+    let replies = pool.run(TIME_LIMIT, |lease| {
+        async move {
+            let result = lease.client.simple_query(script).await.map_err(errors::from_server);
+            Outcome { rolled_back: result.is_ok(), result }
+        }
+        .boxed()
+    });
+    let replies = replies.await.map_err(|failure| match failure.code {
+        Code::DatabaseUnavailable => failure,
+        _ => Failure { sqlstate: failure.sqlstate, ..unreadable(failure.reason) },
+    })?;
+    let mut answers = by_query(replies).into_iter();
+    let mut only_row = || answers.next().and_then(|mut rows| rows.pop()).ok_or_else(missing);
+    let search_path = only_row()?.try_get(0).map_err(unreadable)?.unwrap_or_default().to_owned();
+    let mut server: Server = row::read(&only_row()?).map_err(unreadable)?;
+    server.search_path = search_path;
+    ensure_supported(&server.version)?;
+    Ok((server, answers))
+}
+
+fn by_query(replies: Vec<SimpleQueryMessage>) -> Vec<Rows> {
+    let mut answers = Vec::<Rows>::new();
+    for reply in replies {
+        match (reply, answers.last_mut()) {
+            (SimpleQueryMessage::RowDescription(_), _) => answers.push(Rows::new()),
+            (SimpleQueryMessage::Row(row), Some(rows)) => rows.push(row),
+            _ => {}
+        }
+    }
+    answers
+}
+
+fn ensure_supported(version: &str) -> Result<()> {
+    let major = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|major| major.parse::<u32>().ok());
+    if major.is_some_and(|major| major >= OLDEST_VERSION) {
+        return Ok(());
+    }
+    let reason = format!("This is Postgres {version}, and Rowgate needs {OLDEST_VERSION} or later.");
+    Err(Failure::new(Code::DatabaseUnavailable, reason).with_hint("Upgrade the server."))
+}
+
+pub(super) fn unreadable(cause: impl Display) -> Failure {
+    failures::unreadable("the schema", &cause)
+}
+
+fn missing() -> Failure {
+    unreadable("a reply is missing")
+}
