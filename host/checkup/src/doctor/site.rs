@@ -29,7 +29,7 @@ impl<'a> Site<'a> {
         let (library, is_supabase) = (Library::of(catalog), catalog.is_supabase());
         let mut site = Self { catalog, actor, api: Vec::new(), library, is_supabase };
         // Roles belong to the whole cluster, so these two may be another database's.
-        let grants = || catalog.relations.iter().flat_map(|relation| &relation.privileges);
+        let grants = || catalog.relations.iter().flat_map(|relation| relation.privileges.iter());
         let in_use = |role: &&str| is_supabase || grants().any(|grant| grant.role == *role);
         site.api = [ANON, SIGNED_IN].into_iter().filter(in_use).filter_map(|role| site.role(role)).collect();
         let is_new = site.api.iter().all(|role| role.db_role() != actor.db_role());
