@@ -6,6 +6,7 @@
 
 mod audit;
 mod authoring;
+mod checkup;
 mod command_line;
 mod config;
 mod connecting;

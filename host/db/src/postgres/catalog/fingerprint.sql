@@ -23,6 +23,6 @@ version (stamp) as (
     union all select xmin::text from pg_policy
     union all select xmin::text from pg_rewrite
     union all select datdba::text from pg_database where datname = current_database()
-    union all select concat(oid, rolname, rolsuper, rolinherit, rolbypassrls) from pg_roles
+    union all select concat(oid, rolname, rolsuper, rolinherit, rolbypassrls, rolcreaterole, rolreplication) from pg_roles
 )
 select concat_ws(' ', count(*), sum(hashtextextended(stamp, 0))) from version

@@ -1,0 +1,3 @@
+//! The operator's commands.
+
+mod doctor;
