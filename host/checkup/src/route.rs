@@ -1,7 +1,7 @@
 //! Counts the rows that a view, a materialized view or a partition shows beyond what its table shows.
 
 use pg_query::protobuf::Node;
-use pg_query::{NodeEnum, ParserOptions};
+use pg_query::NodeEnum;
 use rowgate_db::probe::{Probe, Probed, Prober};
 use rowgate_policy::catalog::Relation;
 use rowgate_policy::{Actor, Result};
@@ -28,14 +28,16 @@ pub async fn rows_beyond(prober: &Prober, actor: &Actor, route: &Relation, table
 }
 
 /// Each column of `route` that is plainly a column of `table`, with that column.
-fn repeated_columns(route: &Relation, table: &Relation) -> Vec<(String, String)> {
+pub(crate) fn repeated_columns(route: &Relation, table: &Relation) -> Vec<(String, String)> {
     let Some(definition) = &route.definition else {
         return table.columns.iter().map(|column| (column.name.clone(), column.name.clone())).collect();
     };
-    let tree = pg_query::parse(definition.text(), ParserOptions::DEFAULT).ok();
-    let statement = tree.and_then(|mut tree| tree.protobuf.stmts.pop()?.stmt?.node);
-    let Some(NodeEnum::SelectStmt(select)) = statement else { return Vec::new() };
-    let Some(alias) = select.from_clause.iter().find_map(|item| alias_of(table, item)) else { return Vec::new() };
+    definition.read_query(|query| selected_columns(query, route, table)).unwrap_or_default()
+}
+
+fn selected_columns(query: &Node, route: &Relation, table: &Relation) -> Option<Vec<(String, String)>> {
+    let NodeEnum::SelectStmt(select) = query.node.as_ref()? else { return None };
+    let alias = select.from_clause.iter().find_map(|item| alias_of(table, item))?;
     let is_alone = matches!(select.from_clause.as_slice(), [Node { node: Some(NodeEnum::RangeVar(_)) }]);
     let source = |target: &Node| match column_reference(target)?.as_slice() {
         [column] if is_alone => Some((*column).to_owned()),
@@ -43,7 +45,7 @@ fn repeated_columns(route: &Relation, table: &Relation) -> Vec<(String, String)>
         _ => None,
     };
     let outputs = route.columns.iter().zip(&select.target_list);
-    outputs.filter_map(|(column, target)| Some((column.name.clone(), source(target)?))).collect()
+    Some(outputs.filter_map(|(column, target)| Some((column.name.clone(), source(target)?))).collect())
 }
 
 /// What an item of `FROM` calls `table`.

@@ -277,7 +277,7 @@ impl Actor {
 
     /// The columns that neither the policy masks nor the database's grants leave out. Where the
     /// table has no grant at all, none is left out, so that the database says so.
-    pub(crate) fn readable_columns<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Attribute> {
+    pub fn readable_columns<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Attribute> {
         let ungranted = !self.may_select(relation);
         let readable = |column: &&Attribute| ungranted || self.is_granted("SELECT", relation, Some(&column.name));
         self.policy.visible_columns(relation).filter(readable).collect()

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use pg_query::ParserOptions;
-use pg_query::protobuf::Token as Kind;
+use pg_query::protobuf::{Node, Token as Kind};
 use serde::Deserialize;
 
 use super::tokens::Token;
@@ -28,6 +28,13 @@ impl From<String> for Definition {
 impl Definition {
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// What `read` makes of a view's query, if that can be parsed.
+    pub fn read_query<T: Send>(&self, read: impl FnOnce(&Node) -> Option<T> + Send) -> Option<T> {
+        let tokens = syntax::scan(&self.text).ok()?;
+        let read = |statements: &[&Node]| Ok(statements.first().copied().and_then(read));
+        syntax::with_tree(&self.text, &tokens, ParserOptions::DEFAULT, read).ok()?
     }
 
     /// Whether a query as the server prints it has `t.*`, which is how it spells a whole row.

@@ -27,6 +27,16 @@ pub(super) fn scan(sql: &str) -> Result<Vec<Token>> {
 
 /// What the statements or the expression in `sql` use. Fails unless all of it only reads.
 pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<Uses> {
+    with_tree(sql, tokens, mode, walk::collect)
+}
+
+/// What `read` makes of the parsed statements, on a stack that is large enough to walk them.
+pub(super) fn with_tree<T: Send>(
+    sql: &str,
+    tokens: &[Token],
+    mode: ParserOptions,
+    read: impl FnOnce(&[&Node]) -> Result<T> + Send,
+) -> Result<T> {
     let depth = depth::measure(tokens);
     if depth > MAX_DEPTH {
         return Err(too_deep());
@@ -34,7 +44,7 @@ pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<U
     let parse = || {
         let parsed = pg_query::parse(sql, mode).map_err(|error| invalid(sql, tokens, &error))?;
         let statements: Vec<&Node> = parsed.protobuf.stmts.iter().filter_map(|raw| raw.stmt.as_deref()).collect();
-        walk::collect(&statements)
+        read(&statements)
     };
     // Sized by the tokens rather than the measured depth, so that safety needs no estimate.
     // Pages that stay untouched cost nothing.
