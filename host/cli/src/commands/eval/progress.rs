@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use rowgate_eval::{Outcome, Tally, Trace, dollars};
 use rowgate_policy::name::excerpt;
 
@@ -16,11 +16,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(runs: usize) -> Self {
-        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed}  {msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(runs as u64).with_style(style);
-        bar.enable_steady_tick(std::time::Duration::from_millis(500));
-        Self { bar, tally: Cell::default(), cost_usd: Cell::new(Some(0.0)) }
+        Self { bar: terminal::progress_bar(runs), tally: Cell::default(), cost_usd: Cell::new(Some(0.0)) }
     }
 
     pub fn finished(&self, trace: &Trace) {
