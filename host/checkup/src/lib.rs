@@ -1,5 +1,6 @@
 //! What an operator asks of a database without a model: where row-level security is open, and who sees what.
 
+pub mod rls;
 mod route;
 
 pub use route::rows_beyond;

@@ -1,7 +1,7 @@
 //! Counts the rows that a view, a materialized view or a partition shows beyond what its table shows.
 
-use pg_query::protobuf::Node;
 use pg_query::NodeEnum;
+use pg_query::protobuf::Node;
 use rowgate_db::probe::{Probe, Probed, Prober};
 use rowgate_policy::catalog::Relation;
 use rowgate_policy::{Actor, Result};

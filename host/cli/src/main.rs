@@ -44,6 +44,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
             Command::Run(args) => commands::run(args).await,
             Command::Serve(args) => commands::serve(args).await,
             Command::Call(args) => commands::call(args).await,
+            Command::Rls(command) => commands::rls(*command).await,
             Command::Agent(args) => commands::agent(args).await,
             Command::Eval(args) => commands::eval(*args).await,
             Command::Score(args) => commands::score(args).await,

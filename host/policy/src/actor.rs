@@ -306,6 +306,15 @@ impl Actor {
 
     /// The table that a person means by `text`.
     pub fn table(&self, text: &str) -> Result<&Relation> {
+        self.table_among(text, |relation| self.sees(relation))
+    }
+
+    /// For an operator, who may also ask about a schema that this role cannot use.
+    pub fn table_anywhere(&self, text: &str) -> Result<&Relation> {
+        self.table_among(text, |relation| relation.kind != RelationKind::Sequence && !self.policy.hides(relation))
+    }
+
+    fn table_among(&self, text: &str, is_meant: impl Fn(&Relation) -> bool) -> Result<&Relation> {
         let relations = &self.policy.catalog.relations;
         let readings = Name::readings(&excerpt(text, 300));
         for name in &readings {
@@ -315,7 +324,7 @@ impl Actor {
                 None if name.schema.is_none() => relations.named(&name.name).collect(),
                 None => Vec::new(),
             };
-            match found.into_iter().filter(|relation| self.sees(relation)).collect::<Vec<_>>().as_slice() {
+            match found.into_iter().filter(|relation| is_meant(relation)).collect::<Vec<_>>().as_slice() {
                 [] => {}
                 [relation] => return Ok(relation),
                 several => {
@@ -326,7 +335,7 @@ impl Actor {
             }
         }
         if let Some(relation) = readings.iter().find_map(|name| self.policy.catalog.relation_in_any_case(name)) {
-            return if self.sees(relation) { Ok(relation) } else { Err(self.hidden(relation, &Name::bare(text))) };
+            return if is_meant(relation) { Ok(relation) } else { Err(self.hidden(relation, &Name::bare(text))) };
         }
         let bare = readings.last().map_or(text, |name| &name.name);
         let failure = Failure::new(Code::InvalidArguments, format!("There is no table `{}`.", excerpt(text, 130)));

@@ -2,6 +2,7 @@
 
 mod admin;
 mod eval;
+mod rls;
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -14,6 +15,7 @@ pub use admin::{
     AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand,
 };
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
+pub use rls::{DiffArgs, MatrixArgs, MatrixFormat, ProbeArgs, RlsCommand, WhyArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
 ///
@@ -38,6 +40,9 @@ pub enum Command {
     Serve(ServeArgs),
     /// Call one tool and print its result
     Call(CallArgs),
+    /// See who sees which rows, without a model
+    #[command(subcommand)]
+    Rls(Box<RlsCommand>),
     /// Watch a model answer one question with the tools
     Agent(AgentArgs),
     /// Run an agent on tasks, and score each run

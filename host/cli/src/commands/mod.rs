@@ -4,6 +4,7 @@ mod admin;
 mod call;
 mod eval;
 mod plugin;
+mod rls;
 mod run;
 mod serve;
 
@@ -16,6 +17,7 @@ pub use admin::admin;
 pub use call::call;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;
+pub use rls::rls;
 pub use run::run;
 pub use serve::serve;
 

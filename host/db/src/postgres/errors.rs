@@ -79,7 +79,7 @@ pub(super) fn of(error: Error, sent: Sent, names: &[&str], policy: &Policy) -> F
 }
 
 /// The place of the parameter whose value the server could not read.
-fn failed_parameter(report: &DbError) -> Option<usize> {
+pub(super) fn failed_parameter(report: &DbError) -> Option<usize> {
     let (_, rest) = report.where_()?.split_once("unnamed portal parameter $")?;
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
 }

@@ -5,6 +5,7 @@ mod connection;
 pub(crate) mod errors;
 mod introspect;
 pub(crate) mod meter;
+mod overlap;
 mod own;
 mod params;
 mod pool;
@@ -30,6 +31,7 @@ use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 pub(crate) use connection::Connection;
 pub(crate) use own::OwnDatabase;
 use pool::Pool;
+pub(crate) use probe::Prelude;
 pub(crate) use target::Target;
 
 pub(crate) struct Postgres {

@@ -11,21 +11,48 @@ use super::pool::Outcome;
 use super::transaction::Transaction;
 
 /// Rows are hashed as text, so what spells a value is pinned. The time zone is not: policies read it.
-const BEGIN: &str = "begin isolation level repeatable read read only;
+pub(super) const BEGIN: &str = "begin isolation level repeatable read read only;
     set local jit = off;
     set local datestyle = iso;
     set local intervalstyle = postgres;
     set local bytea_output = hex";
 
+/// Statements with their parameters, which someone else runs first in the same transaction.
+pub(crate) struct Prelude<'a> {
+    pub actor: &'a Actor,
+    pub statements: Vec<(String, &'a [String])>,
+}
+
+impl Prelude<'_> {
+    async fn run(&self, client: &Client) -> Result<()> {
+        Transaction { client, actor: self.actor, sent: Sent::Read }.become_actor().await?;
+        for (sql, params) in &self.statements {
+            client.execute_typed(sql, &bind(&texts(params))).await.map_err(without_values)?;
+        }
+        Ok(())
+    }
+}
+
 impl Postgres {
     /// The one array of whole numbers that `sql` gives.
-    pub(crate) async fn numbers(&self, actor: &Actor, sql: &str, params: &[String]) -> Result<Vec<i64>> {
+    pub(crate) async fn numbers(
+        &self,
+        prelude: Option<&Prelude<'_>>,
+        actor: &Actor,
+        sql: &str,
+        params: &[String],
+    ) -> Result<Vec<i64>> {
         let numbers = self.statements.run(actor.timeout(), |lease| {
             async move {
                 let steps = Transaction { client: &lease.client, actor, sent: Sent::Read };
                 // Alone, since a query that followed a failed `begin` would run as the login.
                 if let Err(failure) = steps.run(BEGIN).await {
                     return Outcome { result: Err(failure), rolled_back: false };
+                }
+                if let Some(prelude) = prelude
+                    && let Err(failure) = prelude.run(&lease.client).await
+                {
+                    return Outcome { result: Err(failure), rolled_back: steps.run("rollback").await.is_ok() };
                 }
                 let (become_actor, ask, roll_back) =
                     (steps.become_actor(), ask(&lease.client, sql, params), steps.run("rollback"));
@@ -43,16 +70,22 @@ impl Postgres {
 }
 
 async fn ask(client: &Client, sql: &str, params: &[String]) -> Result<Vec<i64>, Error> {
-    let params = Vec::from_iter(params.iter().map(|text| Param::text(text)));
-    let rows = client.query_typed(sql, &bind(&params)).await?;
+    let rows = client.query_typed(sql, &bind(&texts(params))).await?;
     rows.first().map_or(Ok(Vec::new()), |row| row.try_get(0))
 }
 
-/// The server's message is kept only where it is about the schema. A failed cast or a function's own
+fn texts(params: &[String]) -> Vec<Param<'_>> {
+    params.iter().map(|text| Param::text(text)).collect()
+}
+
+/// The server's message is kept only where it is about the schema or a parameter. A failed cast or a function's own
 /// `raise` may quote a row.
-fn without_values(error: Error) -> Failure {
+pub(super) fn without_values(error: Error) -> Failure {
     let Some(report) = error.as_db_error().cloned() else { return errors::from_server(error) };
     let sqlstate = report.code().code();
+    if errors::failed_parameter(&report).is_some() {
+        return Failure::new(Code::InvalidArguments, report.message()).with_sqlstate(sqlstate);
+    }
     let class = sqlstate.get(..2).unwrap_or_default();
     let is_raised = report.routine() == Some("exec_stmt_raise");
     let reason = match class {

@@ -6,12 +6,15 @@
 //! around row-level security, or act as a role that bypasses it.
 
 mod questions;
+mod row;
 
+use rowgate_policy::catalog::Relation;
 use rowgate_policy::{Actor, Code, Failure, Result};
 
 use crate::postgres::Postgres;
 use crate::{Settings, UrlError};
 pub use questions::{Probe, Tally};
+pub use row::{Binder, Row};
 
 /// What became of a probe. Only an outage, or a role that the login cannot become, is an error.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -64,8 +67,20 @@ impl Prober {
 
     pub async fn run<T>(&self, actor: &Actor, probe: &Probe<T>) -> Result<Probed<T>> {
         actor.ensure_assumable()?;
-        let numbers = self.postgres.numbers(actor, &probe.sql, &probe.params).await;
+        let numbers = self.postgres.numbers(None, actor, &probe.sql, &probe.params).await;
         Probed::of(numbers.and_then(|numbers| probe.read(&numbers)))
+    }
+
+    /// For each two of the `actors`, by their places: how many rows both see, as told apart by `columns`.
+    pub async fn shared(
+        &self,
+        actors: &[&Actor],
+        relation: &Relation,
+        columns: &[String],
+    ) -> Result<Probed<Vec<Vec<u64>>>> {
+        actors.iter().try_for_each(|actor| actor.ensure_assumable())?;
+        let hashes = format!("select {} from {} t", questions::hash(relation, columns), questions::name(relation));
+        Probed::of(self.postgres.shared(actors, &hashes).await)
     }
 
     /// Waits, briefly, until the server has stopped the probes that were dropped or too slow.

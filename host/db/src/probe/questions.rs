@@ -1,7 +1,7 @@
-//! The SQL of every probe.
+//! The probes that count and hash a relation's rows.
 
 use rowgate_policy::Result;
-use rowgate_policy::catalog::Relation;
+use rowgate_policy::catalog::{Relation, ValueType};
 use rowgate_policy::name::quote;
 
 use crate::failures;
@@ -15,7 +15,7 @@ pub struct Probe<T> {
 }
 
 impl<T> Probe<T> {
-    fn new(numbers: &str, from: &str, decode: fn(&[i64]) -> Option<T>) -> Self {
+    pub(super) fn new(numbers: &str, from: &str, decode: fn(&[i64]) -> Option<T>) -> Self {
         Self { sql: format!("select array[{numbers}]::pg_catalog.int8[] from {from}"), params: Vec::new(), decode }
     }
 
@@ -43,40 +43,58 @@ impl Probe<u64> {
         ))
     }
 
-    fn count_of(from: &str) -> Self {
-        Self::new("pg_catalog.count(*)", from, |numbers| Some(numbers.first()?.cast_unsigned()))
+    /// A hash that is the same for a database and its replicas, and differs once it is made anew.
+    pub fn instance() -> Self {
+        let hash = "pg_catalog.hashtextextended(row(c.system_identifier, d.oid)::pg_catalog.text, 0)";
+        let from = "pg_catalog.pg_control_system() c, pg_catalog.pg_database d \
+                    where d.datname = pg_catalog.current_database()";
+        Self::new(hash, from, only)
+    }
+
+    pub(super) fn count_of(from: &str) -> Self {
+        Self::new("pg_catalog.count(*)", from, only)
     }
 }
 
+fn only(numbers: &[i64]) -> Option<u64> {
+    Some(numbers.first()?.cast_unsigned())
+}
+
 /// How many rows there are, and which.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tally {
     pub rows: u64,
-    /// The sum of the rows' hashes, so it is the same in any order. It detects accidents, not forgery.
-    pub digest: u64,
+    /// Each is a sum of the rows' hashes, so it is the same in any order. It detects accidents, not forgery.
+    pub digests: Vec<u64>,
 }
 
 impl Probe<Tally> {
-    /// Tells the rows of `relation` apart by their values in `columns`.
-    pub fn tally(relation: &Relation, columns: &[String]) -> Self {
-        let sum = format!("coalesce(pg_catalog.sum({}), 0) % {}", hash(columns), i64::MAX);
-        Self::new(&format!("pg_catalog.count(*), {sum}"), &format!("{} t", name(relation)), |numbers| {
-            let [rows, digest] = <[i64; 2]>::try_from(numbers).ok()?.map(i64::cast_unsigned);
-            Some(Tally { rows, digest })
+    /// With a digest of the values in each set of columns.
+    pub fn tally<'a>(relation: &Relation, sets: impl Iterator<Item = &'a [String]>) -> Self {
+        let sum = |columns| format!(", coalesce(pg_catalog.sum({}), 0) % {}", hash(relation, columns), i64::MAX);
+        let numbers = format!("pg_catalog.count(*){}", String::from_iter(sets.map(sum)));
+        Self::new(&numbers, &format!("{} t", name(relation)), |numbers| {
+            let mut numbers = numbers.iter().map(|number| number.cast_unsigned());
+            Some(Tally { rows: numbers.next()?, digests: numbers.collect() })
         })
     }
 }
 
 /// Of a row of `t`. It goes through text, since `json` or `point` has no hash of its own. Partitioning
 /// by hash rests on this function, so it is the same in every version of Postgres.
-fn hash(columns: &[String]) -> String {
-    format!("pg_catalog.hashtextextended({}::pg_catalog.text, 0)", row("t", columns.iter().map(String::as_str)))
+pub(super) fn hash(relation: &Relation, columns: &[String]) -> String {
+    let value = |column: &String| match relation.column(column).map(|column| &column.value_type) {
+        Some(ValueType::Timestamp { zoned: true, .. }) => format!("t.{} at time zone 'UTC'", quote(column)),
+        _ => format!("t.{}", quote(column)),
+    };
+    let values = Vec::from_iter(columns.iter().map(value)).join(", ");
+    format!("pg_catalog.hashtextextended(row({values})::pg_catalog.text, 0)")
 }
 
 fn row<'a>(alias: &str, columns: impl Iterator<Item = &'a str>) -> String {
     format!("row({})", Vec::from_iter(columns.map(|column| format!("{alias}.{}", quote(column)))).join(", "))
 }
 
-fn name(relation: &Relation) -> String {
+pub(super) fn name(relation: &Relation) -> String {
     format!("{}.{}", quote(&relation.schema), quote(&relation.name))
 }

@@ -1,0 +1,40 @@
+//! A matrix as one HTML page that loads nothing, from a template that escapes every name.
+
+use askama::Template;
+
+use super::matrix::{Matrix, Seen, Sight, Table};
+use super::wording::counted;
+
+const SHADES: u64 = 4;
+
+#[derive(Template)]
+#[template(path = "heat_map.html")]
+struct Page<'a> {
+    matrix: &'a Matrix,
+    notes: Vec<(&'a str, String)>,
+}
+
+impl Matrix {
+    pub fn heat_map(&self) -> Result<String, askama::Error> {
+        Page { matrix: self, notes: self.notes() }.render()
+    }
+}
+
+impl Page<'_> {
+    fn summary(&self) -> String {
+        let Matrix { tables, users, .. } = self.matrix;
+        let shared = tables.iter().filter(|table| table.overlaps.as_ref().is_some_and(|pairs| !pairs.is_empty()));
+        let (tables, users) = (counted(tables.len() as u64, "table"), counted(users.len() as u64, "user"));
+        format!("{tables}, {users}. Users have rows in common in {}.", counted(shared.count() as u64, "table"))
+    }
+
+    /// A count is shaded by its share of the largest in its table.
+    fn class(&self, table: &Table, seen: &Seen) -> String {
+        let most = table.seen.iter().filter_map(|seen| seen.sight.rows()).max().unwrap_or_default();
+        match &seen.sight {
+            Sight::Counted(counted) => format!("heat-{}", (counted.rows * SHADES).div_ceil(most.max(1))),
+            Sight::Denied { .. } => "denied".to_owned(),
+            Sight::TooSlow | Sight::Failed { .. } => "unknown".to_owned(),
+        }
+    }
+}

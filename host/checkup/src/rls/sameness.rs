@@ -1,0 +1,67 @@
+//! Decides whether a user who sees as many rows as before sees the same ones.
+//!
+//! A key settles it, unless the database was loaded anew and made up other keys. Then, and where there is
+//! no key, the evidence is in the other columns: one that holds the same values in the whole table, yet
+//! other values for this user, proves that the user's rows are others.
+
+use super::facet::{Facet, FacetKind};
+use super::matrix::{Rows, Table};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sameness {
+    Same,
+    Other,
+    /// The database was loaded anew, and no column kept its values.
+    OnlyCount,
+    /// What told the rows apart is gone, or no longer granted.
+    Unknown,
+}
+
+/// One table at two times. Its facets correspond by position.
+pub(super) struct Comparison<'a, MayVary> {
+    pub before: &'a Table,
+    pub now: &'a Table,
+    pub is_reloaded: bool,
+    /// Whether two loads of one seed may give a facet different values.
+    pub may_vary: MayVary,
+}
+
+impl<MayVary: Fn(&Facet) -> bool> Comparison<'_, MayVary> {
+    pub fn of(&self, before: &Rows, now: &Rows) -> Sameness {
+        let measured = self.now.facets.iter().enumerate();
+        let measured: Vec<_> =
+            measured.filter_map(|(at, facet)| Some((at, facet, before.digest(at)? == now.digest(at)?))).collect();
+        let surest = measured.iter().find(|(_, facet, _)| facet.kind != FacetKind::Part);
+        let is_made_up = |facet| self.is_reloaded && (self.may_vary)(facet);
+        match surest {
+            Some((_, _, true)) => return Sameness::Same,
+            Some((_, key, false)) if key.kind == FacetKind::Key && !is_made_up(key) => return Sameness::Other,
+            _ => {}
+        }
+        if self.wholes().is_some_and(|(whole, _)| whole.rows == now.rows) {
+            return Sameness::Same;
+        }
+
+        let tells = |(at, facet, _): &&(usize, &Facet, bool)| {
+            self.kept_its_values(*at).unwrap_or_else(|| !(self.is_reloaded && (self.may_vary)(facet)))
+        };
+        let evidence: Vec<_> = measured.iter().filter(tells).map(|(_, _, is_equal)| *is_equal).collect();
+        match (evidence.as_slice(), surest) {
+            ([], None) => Sameness::Unknown,
+            ([], Some(_)) if self.is_reloaded => Sameness::OnlyCount,
+            ([], Some(_)) => Sameness::Other,
+            (evidence, _) if evidence.contains(&false) => Sameness::Other,
+            _ => Sameness::Same,
+        }
+    }
+
+    /// All the table's rows before and now, if they are known and as many.
+    fn wholes(&self) -> Option<(&Rows, &Rows)> {
+        self.before.whole.as_ref().zip(self.now.whole.as_ref()).filter(|(before, now)| before.rows == now.rows)
+    }
+
+    fn kept_its_values(&self, facet: usize) -> Option<bool> {
+        let (before, now) = self.wholes()?;
+        Some(before.digest(facet)? == now.digest(facet)?)
+    }
+}

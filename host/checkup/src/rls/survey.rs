@@ -1,0 +1,182 @@
+//! Counts what each user sees, several tables at a time.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use rowgate_db::probe::{Probe, Prober, Tally};
+use rowgate_policy::catalog::{Object, Relation, RelationKind};
+use rowgate_policy::{Actor, Catalog, Identity, Policy, Result};
+
+use super::diff::Diff;
+use super::facet::{Facet, FacetKind};
+use super::matrix::{Matrix, Overlap, Rows, Seen, Sight, Table, VERSION, Viewer};
+
+/// How much is recorded about which rows are seen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Enough for overlaps.
+    Counts,
+    /// Enough for a diff.
+    Baseline,
+    /// And a digest of each column where keys may be random. One of a single row gives away a value that
+    /// can be guessed, so this is for seed data.
+    EachColumn,
+}
+
+pub struct Survey<'a> {
+    prober: &'a Prober,
+    catalog: &'a Catalog,
+    users: &'a [(Viewer, Actor)],
+    login: Actor,
+    relations: Vec<&'a Relation>,
+}
+
+impl<'a> Survey<'a> {
+    /// Of every table and view that the policy shows. A partition counts only where someone may read it
+    /// directly.
+    pub fn new(prober: &'a Prober, policy: &'a Arc<Policy>, users: &'a [(Viewer, Actor)]) -> Result<Self> {
+        users.iter().try_for_each(|(_, actor)| actor.ensure_assumable())?;
+        let catalog = policy.catalog();
+        let timeout = users.first().map_or(policy.limits().timeout(), |(_, actor)| actor.timeout());
+        let login = Identity::new(Default::default(), Some(catalog.login.clone()));
+        let login = Actor::new(Arc::clone(policy), &login)?.with_timeout(timeout);
+        let is_surveyed = |relation: &&Relation| {
+            relation.kind != RelationKind::Sequence
+                && !relation.system
+                && !policy.hides(relation)
+                && (!relation.is_partition || users.iter().any(|(_, actor)| actor.may_select(relation)))
+        };
+        Ok(Self { prober, catalog, users, login, relations: catalog.relations.iter().filter(is_surveyed).collect() })
+    }
+
+    /// How often the `done` of [`Self::matrix`] or [`Self::diff`] will be called.
+    pub fn tables(&self) -> usize {
+        self.relations.len()
+    }
+
+    pub async fn matrix(&self, detail: Detail, done: impl Fn(&Table)) -> Result<Matrix> {
+        let table = async |relation| {
+            let readable: Vec<_> = self.users.iter().map(|(_, actor)| readable(actor, relation)).collect();
+            let facets = Facet::all(relation, &readable, detail, self.catalog);
+            let table = self.table(relation, facets, detail).await?;
+            Ok(Table { overlaps: self.overlaps(relation, &table).await?, ..table })
+        };
+        self.of_each(table, done).await
+    }
+
+    /// Measures what the baseline did, so that a column that was added since makes no difference. The
+    /// survey's users must be the baseline's.
+    pub async fn diff(&self, baseline: &Matrix, done: impl Fn(&Table)) -> Result<Diff> {
+        let before: HashMap<_, _> = baseline.tables.iter().map(|table| (&table.table, &table.facets)).collect();
+        let table = async |relation: &'a Relation| {
+            let facets = before.get(&relation.full_name().to_string()).into_iter().copied().flatten();
+            let facets = facets.map(|facet| facet.carried_to(relation, self.catalog)).collect();
+            self.table(relation, facets, Detail::Baseline).await
+        };
+        let now = self.of_each(table, done).await?;
+        Ok(Diff::between(baseline, &now, &self.relations, self.catalog))
+    }
+
+    /// Its tables are in the order of `self.relations`.
+    async fn of_each(
+        &self,
+        table: impl AsyncFn(&'a Relation) -> Result<Table>,
+        done: impl Fn(&Table),
+    ) -> Result<Matrix> {
+        let instance = self.prober.run(&self.login, &Probe::instance()).await?.answer().map(hex);
+        // Out of order, so that a slow table holds up no other.
+        let tables = stream::iter(self.relations.iter().enumerate())
+            .map(async |(at, relation)| table(relation).await.inspect(&done).map(|table| (at, table)))
+            .buffer_unordered(self.prober.at_once());
+        let mut tables: Vec<_> = tables.try_collect().await?;
+        tables.sort_by_key(|(at, _)| *at);
+        Ok(Matrix {
+            version: VERSION,
+            instance,
+            users: self.users.iter().map(|(viewer, _)| viewer.clone()).collect(),
+            tables: tables.into_iter().map(|(_, table)| table).collect(),
+        })
+    }
+
+    async fn table(&self, relation: &Relation, facets: Vec<Facet>, detail: Detail) -> Result<Table> {
+        let seen = self.users.iter().map(async |(viewer, actor)| {
+            let is_denied =
+                |name: &&String| actor.may_select(relation) && !actor.is_granted("SELECT", relation, Some(name));
+            let denied_columns =
+                relation.columns.iter().map(|column| &column.name).filter(is_denied).cloned().collect();
+            let sight = self.sight(actor, relation, &facets).await?;
+            Result::<_>::Ok(Seen { user: viewer.name.clone(), sight, denied_columns })
+        });
+        let seen = try_join_all(seen).await?;
+
+        let most = seen.iter().filter_map(|seen| seen.sight.rows()).max().unwrap_or_default();
+        let is_settled_by_key = |facet: &Facet| facet.kind == FacetKind::Key && !facet.may_vary(relation, self.catalog);
+        let is_needed = detail != Detail::Counts && most > 0 && !facets.iter().all(is_settled_by_key);
+        let sees_all = self.catalog.role(&self.catalog.login).is_some_and(|login| login.bypasses_rls);
+        let whole = match is_needed && sees_all {
+            true => match self.sight(&self.login, relation, &facets).await? {
+                // A view can filter by user itself.
+                Sight::Counted(whole) if whole.rows >= most => Some(whole),
+                _ => None,
+            },
+            false => None,
+        };
+        let table = relation.full_name().to_string();
+        Ok(Table { table, kind: relation.kind, rls: relation.rls, seen, overlaps: None, facets, whole })
+    }
+
+    async fn sight(&self, actor: &Actor, relation: &Relation, facets: &[Facet]) -> Result<Sight> {
+        let readable = readable(actor, relation);
+        let measured = facets.iter().filter(|facet| facet.is_within(&readable));
+        let probe = Probe::tally(relation, measured.map(|facet| facet.columns.as_slice()));
+        let granted = actor.may_use_schema(&relation.schema) && actor.may_select(relation);
+        Ok(Sight::of(self.prober.run(actor, &probe).await?, granted, |Tally { rows, digests }| {
+            let mut digests = digests.into_iter().map(hex);
+            let digest = |facet: &Facet| facet.is_within(&readable).then(|| digests.next()).flatten();
+            Rows { rows, digests: if rows == 0 { Vec::new() } else { facets.iter().map(digest).collect() } }
+        }))
+    }
+
+    async fn overlaps(&self, relation: &Relation, table: &Table) -> Result<Option<Vec<Overlap>>> {
+        let seers: Vec<_> = (self.users.iter().zip(&table.seen))
+            .filter_map(|((_, actor), seen)| {
+                Some((actor, &seen.user, seen.sight.counted().filter(|all| all.rows > 0)?))
+            })
+            .collect();
+        let [(_, _, first), others @ ..] = seers.as_slice() else { return Ok(Some(Vec::new())) };
+        let is_common = |(at, facet): &(usize, &Facet)| {
+            facet.kind != FacetKind::Part && seers.iter().all(|(_, _, rows)| rows.digest(*at).is_some())
+        };
+        let shared = match table.facets.iter().enumerate().find(is_common) {
+            _ if others.is_empty() => Some(Vec::new()),
+            Some((at, _))
+                if others.iter().all(|(_, _, rows)| (rows.rows, rows.digest(at)) == (first.rows, first.digest(at))) =>
+            {
+                Some(vec![vec![first.rows; seers.len()]; seers.len()])
+            }
+            Some((_, facet)) => {
+                let actors = Vec::from_iter(seers.iter().map(|(actor, ..)| *actor));
+                self.prober.shared(&actors, relation, &facet.columns).await?.answer()
+            }
+            None => None,
+        };
+        let pairs = (0..seers.len()).flat_map(|one| (one + 1..seers.len()).map(move |other| (one, other)));
+        Ok(shared.map(|shared| {
+            let overlap = |(one, other): (usize, usize)| Overlap {
+                users: [one, other].map(|at| seers[at].1.clone()),
+                rows: shared[one][other],
+            };
+            pairs.map(overlap).filter(|overlap| overlap.rows > 0).collect()
+        }))
+    }
+}
+
+fn readable<'a>(actor: &'a Actor, relation: &'a Relation) -> Vec<&'a str> {
+    actor.readable_columns(relation).into_iter().map(|column| column.name.as_str()).collect()
+}
+
+fn hex(digest: u64) -> String {
+    format!("{digest:016x}")
+}

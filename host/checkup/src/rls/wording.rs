@@ -1,0 +1,126 @@
+//! A matrix in words, which the terminal and the heat map share.
+
+use std::fmt;
+
+use rowgate_policy::catalog::RelationKind;
+
+use super::matrix::{Matrix, Seen, Sight, Table};
+
+/// The JSON has every pair.
+const MAX_PAIRS: usize = 6;
+
+/// As in `1 row` and `12,000 rows`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+fn grouped(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+    }
+}
+
+impl fmt::Display for Sight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Counted(counted_rows) => f.write_str(&counted(counted_rows.rows, "row")),
+            Self::Denied { .. } => f.write_str("denied"),
+            Self::TooSlow => f.write_str("too slow"),
+            Self::Failed { .. } => f.write_str("failed"),
+        }
+    }
+}
+
+impl Seen {
+    /// The count, or the word that stands for it.
+    pub fn figure(&self) -> String {
+        self.sight.counted().map_or_else(|| self.sight.to_string(), |counted| grouped(counted.rows))
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.sight.counted().is_some() && !self.denied_columns.is_empty()
+    }
+}
+
+impl Table {
+    /// What stands between a user and its rows.
+    pub fn guard(&self) -> &'static str {
+        match self.kind {
+            RelationKind::View => "view",
+            RelationKind::MaterializedView => "materialized view",
+            _ if self.rls => "RLS on",
+            _ => "RLS off",
+        }
+    }
+}
+
+impl Matrix {
+    /// Who has rows of `table` in common, and how many. Empty if no one has.
+    pub fn overlaps(&self, table: &Table) -> String {
+        let Some(overlaps) = &table.overlaps else { return "unknown".to_owned() };
+        let counts: Vec<_> = table.seen.iter().filter_map(|seen| seen.sight.rows()).filter(|rows| *rows > 0).collect();
+        let pairs = overlaps.iter().map(|overlap| (Vec::from_iter(&overlap.users), overlap.rows));
+        let are_alike = overlaps.len() * 2 == counts.len() * counts.len().saturating_sub(1)
+            && overlaps.iter().all(|overlap| counts.iter().all(|rows| *rows == overlap.rows));
+        let groups: Vec<_> = match counts.as_slice() {
+            [rows, _, _, ..] if are_alike => {
+                let users = table.seen.iter().map(|seen| &seen.user).filter(|user| table.is_shared_by(user));
+                vec![(users.collect(), *rows)]
+            }
+            _ => pairs.collect(),
+        };
+        let group = |(users, rows): &(Vec<&String>, u64)| {
+            format!("{}: {}", Vec::from_iter(users.iter().map(|user| self.short(user))).join(" & "), grouped(*rows))
+        };
+        let more = (groups.len() > MAX_PAIRS).then(|| format!("{} more", groups.len() - MAX_PAIRS));
+        Vec::from_iter(groups.iter().take(MAX_PAIRS).map(group).chain(more)).join("; ")
+    }
+
+    /// What the cells cannot say: each table's name, with a sentence.
+    pub fn notes(&self) -> Vec<(&str, String)> {
+        let mut notes = Vec::new();
+        for table in &self.tables {
+            let mut said = Vec::<(String, Vec<&str>)>::new();
+            for (seen, note) in table.seen.iter().filter_map(|seen| Some((seen, note(seen)?))) {
+                match said.iter_mut().find(|(earlier, _)| *earlier == note) {
+                    Some((_, users)) => users.push(self.short(&seen.user)),
+                    None => said.push((note, vec![self.short(&seen.user)])),
+                }
+            }
+            let sentences = said.into_iter().map(|(note, users)| format!("for {}, {note}", users.join(", ")));
+            let unknown = "the overlaps were too slow to count, or the users' grants leave no columns to go by";
+            let sentences = sentences.chain(table.overlaps.is_none().then(|| unknown.to_owned()));
+            notes.extend(sentences.map(|sentence| (table.table.as_str(), sentence)));
+        }
+        notes
+    }
+
+    /// A part of an email or a UUID that no other user has.
+    fn short<'a>(&self, name: &'a str) -> &'a str {
+        let parts: [fn(&str) -> Option<&str>; 3] = [
+            |name| Some(name.split_once('@')?.0),
+            |name| name.get(..8).filter(|_| name.len() == 36 && !name.contains('@')),
+            |name| name.get(28..).filter(|_| name.len() == 36 && !name.contains('@')),
+        ];
+        let own = parts.iter().find_map(|part| {
+            let alike =
+                |short: &str| self.users.iter().filter(|user| part(&user.name).unwrap_or(&user.name) == short).count();
+            part(name).filter(|short| alike(short) == 1)
+        });
+        own.unwrap_or(name)
+    }
+}
+
+fn note(seen: &Seen) -> Option<String> {
+    match &seen.sight {
+        Sight::Counted(_) => {
+            seen.is_partial().then(|| format!("the grant leaves out {}", seen.denied_columns.join(", ")))
+        }
+        // That the table itself is not granted goes without saying.
+        Sight::Denied { reason, granted: true } => Some(format!("it is granted, but not all that it uses: {reason}")),
+        Sight::Denied { .. } => None,
+        Sight::TooSlow => Some("it was too slow to count; raise --timeout-ms".to_owned()),
+        Sight::Failed { reason, .. } => Some(format!("the count failed: {reason}")),
+    }
+}

@@ -1,0 +1,122 @@
+//! `host rls`: who sees what, without a model.
+
+mod text;
+mod users;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use rowgate_checkup::rls::{self, Detail, Matrix, Survey, Table, Verdict};
+
+use crate::args::{DiffArgs, Format, MatrixArgs, MatrixFormat, ProbeArgs, RlsCommand, WhyArgs};
+use crate::examination::Examination;
+use crate::{Status, terminal};
+
+pub async fn rls(command: RlsCommand) -> Result<Status> {
+    match command {
+        RlsCommand::Matrix(args) => matrix(args).await,
+        RlsCommand::Diff(args) => diff(args).await,
+        RlsCommand::Why(args) => why(args).await,
+    }
+}
+
+async fn matrix(args: MatrixArgs) -> Result<Status> {
+    let by_ending = || MatrixFormat::from_str(args.out.as_ref()?.extension()?.to_str()?, true).ok();
+    let format = args.format.or_else(by_ending).unwrap_or(MatrixFormat::Text);
+    let detail = match format {
+        MatrixFormat::Text | MatrixFormat::Html => Detail::Counts,
+        MatrixFormat::Json if args.probe.session.is_scratch() => Detail::EachColumn,
+        MatrixFormat::Json => Detail::Baseline,
+    };
+    let matrix = examine(&args.probe, &args.users, async |examination, named| {
+        let viewers = users::viewers(examination, named, &args.probe.session).await?;
+        let users = users::with_actors(examination, &viewers, &args.probe).await?;
+        let survey = Survey::new(&examination.prober, &examination.policy, &users)?;
+        Ok(survey.matrix(detail, progress(&survey)).await?)
+    });
+    let matrix = matrix.await?;
+
+    let report = match format {
+        MatrixFormat::Text => text::matrix(&matrix),
+        MatrixFormat::Json => terminal::json(&matrix)?,
+        MatrixFormat::Html => matrix.heat_map()?,
+    };
+    match &args.out {
+        Some(path) => {
+            std::fs::write(path, report + "\n").with_context(|| format!("cannot write {}", path.display()))?;
+            terminal::explain(&format!("wrote {}", path.display()));
+        }
+        None => terminal::print(&report)?,
+    }
+    if let Some(warning) = text::uncounted(&matrix).filter(|_| args.out.is_some() || detail != Detail::Counts) {
+        tracing::warn!("{warning}");
+    }
+    Ok(Status::Fine)
+}
+
+async fn diff(args: DiffArgs) -> Result<Status> {
+    let mut baseline = read(&args.baseline).with_context(|| {
+        let path = args.baseline.display();
+        format!("cannot use {path} as a baseline, which `host rls matrix --format json --out FILE` writes")
+    })?;
+    let diff = examine(&args.probe, &args.users, async |examination, named| {
+        users::narrow(&mut baseline, named, &args.probe.session)?;
+        let users = users::with_actors(examination, &baseline.users, &args.probe).await?;
+        let survey = Survey::new(&examination.prober, &examination.policy, &users)?;
+        Ok(survey.diff(&baseline, progress(&survey)).await?)
+    });
+    let diff = diff.await?;
+    terminal::print(&match args.format {
+        Format::Text => text::diff(&diff, &baseline),
+        Format::Json => terminal::json(&diff)?,
+    })?;
+    Ok(if diff.ok { Status::Fine } else { Status::Failed })
+}
+
+async fn why(args: WhyArgs) -> Result<Status> {
+    let explanation = examine(&args.probe, &[], async |examination, named| {
+        let viewers = users::viewers(examination, named, &args.probe.session).await?;
+        let (_, actor) =
+            users::with_actors(examination, &viewers, &args.probe).await?.pop().context("name a --user")?;
+        Ok(rls::why(&examination.prober, &actor, &args.table, &args.key).await?)
+    });
+    let explanation = explanation.await?;
+    terminal::print(&match args.format {
+        Format::Text => text::why(&explanation),
+        Format::Json => terminal::json(&explanation)?,
+    })?;
+    Ok(match explanation.verdict {
+        Verdict::Visible | Verdict::Hidden | Verdict::Denied => Status::Fine,
+        Verdict::NoSuchRow | Verdict::HiddenOrAbsent | Verdict::Unknown => Status::Failed,
+    })
+}
+
+/// Runs `work` with the users that the flags name. Ctrl-C stops what runs on the server.
+async fn examine<T>(
+    args: &ProbeArgs,
+    users: &[String],
+    work: impl AsyncFnOnce(&Examination, &[String]) -> Result<T>,
+) -> Result<T> {
+    let named = users::named(users, args.session.user.as_deref())?;
+    let mut session = args.session.clone();
+    if !named.is_empty() {
+        // Neither ACTING_USER nor `--user anon` is then for the examination to read.
+        session.user = Some(String::new());
+    }
+    let stop = super::stop_signal()?;
+    let examination = stop.run_until_cancelled(Examination::open("rls", &session)).await.context("interrupted")??;
+    let outcome = stop.run_until_cancelled(work(&examination, &named)).await;
+    examination.close().await;
+    outcome.context("interrupted")?
+}
+
+fn read(baseline: &Path) -> Result<Matrix> {
+    Ok(Matrix::parse(&crate::text::read_script(baseline)?)?)
+}
+
+/// The bar is cleared when this is dropped.
+fn progress(survey: &Survey) -> impl Fn(&Table) + use<> {
+    let bar = terminal::progress_bar(survey.tables()).with_message("tables counted");
+    move |_| bar.inc(1)
+}
