@@ -6,8 +6,10 @@
 
 mod audit;
 mod authoring;
+mod checkup;
 mod command_line;
 mod config;
+mod connecting;
 mod demo_world;
 mod engines;
 mod eval;
@@ -23,6 +25,7 @@ mod protocol;
 mod public_data;
 mod records;
 mod sandbox;
+mod scale;
 mod schema_doc;
 mod schema_tools;
 mod serve;

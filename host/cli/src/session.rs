@@ -18,10 +18,12 @@ use crate::config::Config;
 use crate::environment::Environment;
 use crate::toml_file::TomlFile;
 use crate::world::{Blueprint, DEMO_CONFIG};
-use crate::{builtin, config};
+use crate::{builtin, cache, config};
 
 /// How long the start waits for a database that does not answer.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// Any of these names a Postgres database, as it does for psql.
+const LIBPQ_DATABASE: [&str; 4] = ["PGHOST", "PGHOSTADDR", "PGDATABASE", "PGSERVICE"];
 
 pub struct Session {
     pub gateway: Arc<Gateway>,
@@ -101,6 +103,7 @@ impl Session {
         };
         if let Some(world) = &world {
             connector.database.url = world.shared.url();
+            connector.database.catalog_cache = None;
         }
 
         let gateway = Arc::new(Gateway::open(connector, &sandbox()?, Arc::clone(&audit)).await?);
@@ -150,7 +153,7 @@ pub async fn check(gateway: &Gateway, caller: &Arc<Caller>, check: Check) -> Res
     };
     match tokio::time::timeout(PATIENCE, checked).await {
         Ok(Err(outage)) if matches!(outage.code, Code::DatabaseUnavailable | Code::Timeout) => {
-            tracing::warn!("{}", outage.reason)
+            tracing::warn!("{outage}")
         }
         Ok(checked) => checked?,
         Err(_) => tracing::warn!("the database has not answered yet"),
@@ -159,9 +162,7 @@ pub async fn check(gateway: &Gateway, caller: &Arc<Caller>, check: Check) -> Res
 }
 
 pub fn sandbox() -> Result<Arc<Sandbox>> {
-    let root =
-        std::env::var_os("ROWGATE_CACHE_DIR").map(Into::into).or_else(|| Some(dirs::cache_dir()?.join("rowgate")));
-    Ok(Sandbox::new(root.map(|root: PathBuf| root.join("compiled")))?)
+    Ok(Sandbox::new(cache::compiled())?)
 }
 
 /// Empty for no one. Either flag overrides the environment.
@@ -193,7 +194,10 @@ pub fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
         Some(url) => url,
         None => {
             let url = environment.get("DATABASE_URL")?.filter(|url| !url.trim().is_empty());
-            url.context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?
+            let as_psql =
+                || LIBPQ_DATABASE.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+            url.or_else(|| as_psql().then(|| "postgres://".to_owned()))
+                .context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?
         }
     };
     let id = match (args.demo, &args.world) {
@@ -201,7 +205,7 @@ pub fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
         (false, Some(_)) => "world",
         (false, None) => "default",
     };
-    let database = Settings { url, ..Settings::default() };
+    let database = Settings { url, catalog_cache: cache::catalogs(), ..Settings::default() };
     let connector =
         Connector { id: id.to_owned(), database, rules: Rules::default(), overview: None, plugins: Vec::new() };
     Ok(Config { connector, audit: AuditSettings::default(), directory: PathBuf::new() })

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rowgate_policy::Catalog;
 use rowgate_policy::catalog::Relation;
 use serde::Serialize;
 
@@ -11,6 +10,7 @@ use super::facet::Facet;
 use super::matrix::{Matrix, Sight, Table};
 use super::sameness::{Comparison, Sameness};
 use super::wording::counted;
+use crate::doctor::sql::Library;
 
 #[derive(Debug, Serialize)]
 pub struct Diff {
@@ -48,7 +48,12 @@ impl fmt::Display for Change {
 
 impl Diff {
     /// `relations` are those of the tables of `now`, which has the same users as `before`.
-    pub(super) fn between(before: &Matrix, now: &Matrix, relations: &[&Relation], catalog: &Catalog) -> Self {
+    pub(super) fn between<'a>(
+        before: &Matrix,
+        now: &Matrix,
+        relations: &[&'a Relation],
+        library: &Library<'a>,
+    ) -> Self {
         let is_reloaded = before.instance.as_ref().zip(now.instance.as_ref()).is_some_and(|(one, other)| one != other);
         let mut earlier: BTreeMap<_, _> = before.tables.iter().map(|table| (&table.table, table)).collect();
         let mut differences = Vec::new();
@@ -57,7 +62,7 @@ impl Diff {
                 differences.extend(one_sided(now, "new", "sees"));
                 continue;
             };
-            let may_vary = |facet: &Facet| facet.may_vary(relation, catalog);
+            let may_vary = |facet: &Facet| facet.may_vary(relation, library);
             let comparison = Comparison { before, now, is_reloaded, may_vary };
             for (was, is) in before.seen.iter().zip(&now.seen) {
                 let rows = of_rows(&was.sight, &is.sight, &comparison);

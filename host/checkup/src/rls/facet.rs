@@ -5,7 +5,8 @@ use rowgate_policy::catalog::{Attribute, Relation, ValueType};
 use serde::{Deserialize, Serialize};
 
 use super::Detail;
-use crate::route::repeated_columns;
+use crate::doctor::sql::Library;
+use crate::doctor::sql::lineage::repeated_columns;
 
 /// How far a key is followed, through views or along foreign keys. Either can form a circle.
 const MAX_STEPS: usize = 16;
@@ -29,8 +30,8 @@ pub(super) enum FacetKind {
 
 impl Facet {
     /// The facets of a relation, given the columns that each user may read. The surest comes first.
-    pub fn all(relation: &Relation, readable: &[Vec<&str>], detail: Detail, catalog: &Catalog) -> Vec<Self> {
-        let key = key_of(relation, catalog).map(|columns| Self { kind: FacetKind::Key, columns });
+    pub fn all<'a>(relation: &'a Relation, readable: &[Vec<&str>], detail: Detail, library: &Library<'a>) -> Vec<Self> {
+        let key = key_of(relation, library).map(|columns| Self { kind: FacetKind::Key, columns });
         let lacks_key = |columns: &&Vec<&str>| !key.as_ref().is_some_and(|key| key.is_within(columns));
         let keyless: Vec<_> = readable.iter().filter(lacks_key).collect();
         let mut facets = Vec::from_iter(key.clone());
@@ -44,11 +45,11 @@ impl Facet {
         if detail != Detail::Counts {
             keyless.iter().flat_map(|columns| columns.chunks(1)).for_each(|column| add(FacetKind::Part, column));
         }
-        for columns in readable.iter().filter(|_| key.as_ref().is_some_and(|key| key.may_vary(relation, catalog))) {
+        for columns in readable.iter().filter(|_| key.as_ref().is_some_and(|key| key.may_vary(relation, library))) {
             match detail {
                 Detail::Counts => {}
                 Detail::Baseline => {
-                    let steady = columns.iter().copied().filter(|name| !may_vary(relation, name, catalog, MAX_STEPS));
+                    let steady = columns.iter().copied().filter(|name| !may_vary(relation, name, library, MAX_STEPS));
                     add(FacetKind::Part, &Vec::from_iter(steady));
                 }
                 Detail::EachColumn => columns.chunks(1).for_each(|column| add(FacetKind::Part, column)),
@@ -58,9 +59,9 @@ impl Facet {
     }
 
     /// This facet of a baseline as the relation is now. Digests hold no names, so a key can be renamed.
-    pub fn carried_to(&self, relation: &Relation, catalog: &Catalog) -> Self {
+    pub fn carried_to<'a>(&self, relation: &'a Relation, library: &Library<'a>) -> Self {
         let is_gone = self.kind == FacetKind::Key && self.columns.iter().any(|name| relation.column(name).is_none());
-        let renamed = is_gone.then(|| key_of(relation, catalog)).flatten();
+        let renamed = is_gone.then(|| key_of(relation, library)).flatten();
         Self { kind: self.kind, columns: renamed.unwrap_or_else(|| self.columns.clone()) }
     }
 
@@ -69,12 +70,12 @@ impl Facet {
     }
 
     /// Whether two loads of one seed may give it different values.
-    pub fn may_vary(&self, relation: &Relation, catalog: &Catalog) -> bool {
-        self.columns.iter().any(|name| may_vary(relation, name, catalog, MAX_STEPS))
+    pub fn may_vary<'a>(&self, relation: &'a Relation, library: &Library<'a>) -> bool {
+        self.columns.iter().any(|name| may_vary(relation, name, library, MAX_STEPS))
     }
 }
 
-fn may_vary(relation: &Relation, name: &str, catalog: &Catalog, steps: usize) -> bool {
+fn may_vary<'a>(relation: &'a Relation, name: &str, library: &Library<'a>, steps: usize) -> bool {
     let Some(steps) = steps.checked_sub(1) else { return false };
     let is_computed = |default: &str| default.contains('(') && !default.starts_with("nextval(");
     let by_itself = |column: &Attribute| {
@@ -84,34 +85,35 @@ fn may_vary(relation: &Relation, name: &str, catalog: &Catalog, steps: usize) ->
     };
     let referenced = relation.foreign_keys.iter().find_map(|key| {
         let (_, referenced) = key.columns.iter().zip(&key.referenced_columns).find(|(column, _)| *column == name)?;
-        Some((catalog.relations.get(key.references)?, referenced.clone()))
+        Some((library.catalog.relations.get(key.references)?, referenced.as_str()))
     });
     let repeated = || {
-        sources(relation, catalog).find_map(|source| {
-            let (_, inner) = repeated_columns(relation, source).into_iter().find(|(outer, _)| outer == name)?;
+        sources(relation, library.catalog).find_map(|source| {
+            let (_, inner) =
+                repeated_columns(library, relation, source).into_iter().find(|(outer, _)| *outer == name)?;
             Some((source, inner))
         })
     };
     relation.column(name).is_some_and(by_itself)
-        || referenced.or_else(repeated).is_some_and(|(source, name)| may_vary(source, &name, catalog, steps))
+        || referenced.or_else(repeated).is_some_and(|(source, name)| may_vary(source, name, library, steps))
 }
 
 /// The primary key, or a unique one without nulls. A view has one if it shows the key of all that it reads.
-pub(super) fn key_of(relation: &Relation, catalog: &Catalog) -> Option<Vec<String>> {
-    key_within(relation, catalog, MAX_STEPS)
+pub(super) fn key_of<'a>(relation: &'a Relation, library: &Library<'a>) -> Option<Vec<String>> {
+    key_within(relation, library, MAX_STEPS)
 }
 
-fn key_within(relation: &Relation, catalog: &Catalog, steps: usize) -> Option<Vec<String>> {
+fn key_within<'a>(relation: &'a Relation, library: &Library<'a>, steps: usize) -> Option<Vec<String>> {
     let is_required = |name: &String| relation.column(name).is_some_and(|column| !column.nullable);
     let mut keys = [&relation.primary_key].into_iter().chain(&relation.unique);
     if let Some(key) = keys.find(|key| !key.is_empty() && key.iter().all(is_required)) {
         return Some(key.clone());
     }
     let mut key = Vec::new();
-    for source in sources(relation, catalog) {
-        let repeated = repeated_columns(relation, source);
-        for column in key_within(source, catalog, steps.checked_sub(1)?)? {
-            key.push(repeated.iter().find(|(_, inner)| *inner == column)?.0.clone());
+    for source in sources(relation, library.catalog) {
+        let repeated = repeated_columns(library, relation, source);
+        for column in key_within(source, library, steps.checked_sub(1)?)? {
+            key.push(repeated.iter().find(|(_, inner)| *inner == column)?.0.to_owned());
         }
     }
     (!key.is_empty()).then_some(key)

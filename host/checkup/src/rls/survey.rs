@@ -7,11 +7,12 @@ use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rowgate_db::probe::{Probe, Prober, Tally};
 use rowgate_policy::catalog::{Object, Relation, RelationKind};
-use rowgate_policy::{Actor, Catalog, Identity, Policy, Result};
+use rowgate_policy::{Actor, Identity, Policy, Result};
 
 use super::diff::Diff;
 use super::facet::{Facet, FacetKind};
 use super::matrix::{Matrix, Overlap, Rows, Seen, Sight, Table, VERSION, Viewer};
+use crate::doctor::sql::Library;
 
 /// How much is recorded about which rows are seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub enum Detail {
 
 pub struct Survey<'a> {
     prober: &'a Prober,
-    catalog: &'a Catalog,
+    library: Library<'a>,
     users: &'a [(Viewer, Actor)],
     login: Actor,
     relations: Vec<&'a Relation>,
@@ -48,7 +49,13 @@ impl<'a> Survey<'a> {
                 && !policy.hides(relation)
                 && (!relation.is_partition || users.iter().any(|(_, actor)| actor.may_select(relation)))
         };
-        Ok(Self { prober, catalog, users, login, relations: catalog.relations.iter().filter(is_surveyed).collect() })
+        Ok(Self {
+            prober,
+            library: Library::new(catalog),
+            users,
+            login,
+            relations: catalog.relations.iter().filter(is_surveyed).collect(),
+        })
     }
 
     /// How often the `done` of [`Self::matrix`] or [`Self::diff`] will be called.
@@ -59,7 +66,7 @@ impl<'a> Survey<'a> {
     pub async fn matrix(&self, detail: Detail, done: impl Fn(&Table)) -> Result<Matrix> {
         let table = async |relation| {
             let readable: Vec<_> = self.users.iter().map(|(_, actor)| readable(actor, relation)).collect();
-            let facets = Facet::all(relation, &readable, detail, self.catalog);
+            let facets = Facet::all(relation, &readable, detail, &self.library);
             let table = self.table(relation, facets, detail).await?;
             Ok(Table { overlaps: self.overlaps(relation, &table).await?, ..table })
         };
@@ -72,11 +79,11 @@ impl<'a> Survey<'a> {
         let before: HashMap<_, _> = baseline.tables.iter().map(|table| (&table.table, &table.facets)).collect();
         let table = async |relation: &'a Relation| {
             let facets = before.get(&relation.full_name().to_string()).into_iter().copied().flatten();
-            let facets = facets.map(|facet| facet.carried_to(relation, self.catalog)).collect();
+            let facets = facets.map(|facet| facet.carried_to(relation, &self.library)).collect();
             self.table(relation, facets, Detail::Baseline).await
         };
         let now = self.of_each(table, done).await?;
-        Ok(Diff::between(baseline, &now, &self.relations, self.catalog))
+        Ok(Diff::between(baseline, &now, &self.relations, &self.library))
     }
 
     /// Its tables are in the order of `self.relations`.
@@ -100,7 +107,7 @@ impl<'a> Survey<'a> {
         })
     }
 
-    async fn table(&self, relation: &Relation, facets: Vec<Facet>, detail: Detail) -> Result<Table> {
+    async fn table(&self, relation: &'a Relation, facets: Vec<Facet>, detail: Detail) -> Result<Table> {
         let seen = self.users.iter().map(async |(viewer, actor)| {
             let is_denied =
                 |name: &&String| actor.may_select(relation) && !actor.is_granted("SELECT", relation, Some(name));
@@ -112,9 +119,10 @@ impl<'a> Survey<'a> {
         let seen = try_join_all(seen).await?;
 
         let most = seen.iter().filter_map(|seen| seen.sight.rows()).max().unwrap_or_default();
-        let is_settled_by_key = |facet: &Facet| facet.kind == FacetKind::Key && !facet.may_vary(relation, self.catalog);
+        let is_settled_by_key =
+            |facet: &Facet| facet.kind == FacetKind::Key && !facet.may_vary(relation, &self.library);
         let is_needed = detail != Detail::Counts && most > 0 && !facets.iter().all(is_settled_by_key);
-        let sees_all = self.catalog.role(&self.catalog.login).is_some_and(|login| login.bypasses_rls);
+        let sees_all = self.library.catalog.role(self.login.db_role()).is_some_and(|login| login.bypasses_rls);
         let whole = match is_needed && sees_all {
             true => match self.sight(&self.login, relation, &facets).await? {
                 // A view can filter by user itself.

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod doctor;
 mod eval;
 mod rls;
 
@@ -14,6 +15,7 @@ use rowgate_policy::{Claims, Grants, Role};
 pub use admin::{
     AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand,
 };
+pub use doctor::DoctorArgs;
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
 pub use rls::{DiffArgs, MatrixArgs, MatrixFormat, ProbeArgs, RlsCommand, WhyArgs};
 
@@ -49,6 +51,8 @@ pub enum Command {
     Eval(Box<EvalArgs>),
     /// Score a saved eval again, without running the agent
     Score(ScoreArgs),
+    /// Find where row-level security is open, and print the SQL that closes it
+    Doctor(DoctorArgs),
     /// Start, build, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),

@@ -2,6 +2,7 @@
 
 mod admin;
 mod call;
+mod doctor;
 mod eval;
 mod plugin;
 mod rls;
@@ -15,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use admin::admin;
 pub use call::call;
+pub use doctor::doctor;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;
 pub use rls::rls;

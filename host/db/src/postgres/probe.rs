@@ -94,10 +94,11 @@ pub(super) fn without_values(error: Error) -> Failure {
         "22" => "a value does not fit its type or its use; the error's text is withheld since it may quote a row",
         _ => "the error's text is withheld since it may quote a row",
     };
-    let code = match errors::from_server(error).code {
+    let Failure { code, position, .. } = errors::from_server(error);
+    let code = match code {
         // A foreign table's server may be down while this one is not.
         Code::DatabaseUnavailable if report.severity() == "ERROR" => Code::InvalidSql,
         code => code,
     };
-    Failure::new(code, reason).with_sqlstate(sqlstate)
+    Failure { position, ..Failure::new(code, reason).with_sqlstate(sqlstate) }
 }

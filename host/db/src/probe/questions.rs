@@ -1,7 +1,9 @@
 //! The probes that count and hash a relation's rows.
 
+use std::collections::HashMap;
+
 use rowgate_policy::Result;
-use rowgate_policy::catalog::{Relation, ValueType};
+use rowgate_policy::catalog::{Id, Relation, ValueType};
 use rowgate_policy::name::quote;
 
 use crate::failures;
@@ -58,6 +60,20 @@ impl Probe<u64> {
 
 fn only(numbers: &[i64]) -> Option<u64> {
     Some(numbers.first()?.cast_unsigned())
+}
+
+impl Probe<HashMap<Id, u64>> {
+    /// How many rows `parent` shows of each of its partitions or children, in one pass over them all.
+    pub fn count_by_part(parent: &Relation) -> Self {
+        let counts =
+            format!("select t.tableoid::pg_catalog.int8, pg_catalog.count(*) from {} t group by 1", name(parent));
+        let sql = format!("select array(select pg_catalog.unnest(array[id, n]) from ({counts}) part (id, n))");
+        let decode = |numbers: &[i64]| {
+            let parts = numbers.as_chunks().0.iter();
+            parts.map(|[id, rows]| Some((Id::try_from(*id).ok()?, rows.cast_unsigned()))).collect()
+        };
+        Self { sql, params: Vec::new(), decode }
+    }
 }
 
 /// How many rows there are, and which.

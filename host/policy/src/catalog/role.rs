@@ -1,12 +1,14 @@
 //! Database roles, and the schemas that they may use.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct DbRole {
     pub name: String,
     /// A superuser, or a role with BYPASSRLS.
     pub bypasses_rls: bool,
+    /// Which it has of `SUPERUSER`, `BYPASSRLS`, `CREATEROLE` and `REPLICATION`.
+    pub powers: Vec<String>,
     /// Whether the login can switch to it.
     pub assumable: bool,
     /// The roles whose rights it has directly, without switching.
@@ -14,7 +16,7 @@ pub struct DbRole {
     pub inherits: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Schema {
     pub name: String,
     /// The roles that have USAGE; `public` stands for all.

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use pg_query::ParserOptions;
-use pg_query::protobuf::{Node, Token as Kind};
-use serde::Deserialize;
+use pg_query::protobuf::Token as Kind;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::tokens::Token;
 use super::uses::Uses;
@@ -25,16 +25,15 @@ impl From<String> for Definition {
     }
 }
 
+impl Serialize for Definition {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text)
+    }
+}
+
 impl Definition {
     pub fn text(&self) -> &str {
         &self.text
-    }
-
-    /// What `read` makes of a view's query, if that can be parsed.
-    pub fn read_query<T: Send>(&self, read: impl FnOnce(&Node) -> Option<T> + Send) -> Option<T> {
-        let tokens = syntax::scan(&self.text).ok()?;
-        let read = |statements: &[&Node]| Ok(statements.first().copied().and_then(read));
-        syntax::with_tree(&self.text, &tokens, ParserOptions::DEFAULT, read).ok()?
     }
 
     /// Whether a query as the server prints it has `t.*`, which is how it spells a whole row.

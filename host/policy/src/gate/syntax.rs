@@ -27,15 +27,15 @@ pub(super) fn scan(sql: &str) -> Result<Vec<Token>> {
 
 /// What the statements or the expression in `sql` use. Fails unless all of it only reads.
 pub(super) fn uses(sql: &str, tokens: &[Token], mode: ParserOptions) -> Result<Uses> {
-    with_tree(sql, tokens, mode, walk::collect)
+    parse(sql, tokens, mode, walk::collect)
 }
 
-/// What `read` makes of the parsed statements, on a stack that is large enough to walk them.
-pub(super) fn with_tree<T: Send>(
+/// Hands the statements to `read` while the stack is still large enough for their trees.
+pub(super) fn parse<T: Send>(
     sql: &str,
     tokens: &[Token],
     mode: ParserOptions,
-    read: impl FnOnce(&[&Node]) -> Result<T> + Send,
+    read: fn(&[&Node]) -> Result<T>,
 ) -> Result<T> {
     let depth = depth::measure(tokens);
     if depth > MAX_DEPTH {

@@ -5,6 +5,7 @@ use rowgate_policy::name::excerpt;
 use rowgate_policy::{Catalog, Code, Failure, Result};
 use serde_json::{Map, Value};
 
+use crate::doctor::sql::Library;
 use crate::rls::facet::key_of;
 
 /// Columns, each with its value.
@@ -13,7 +14,7 @@ pub(super) type Key = Vec<(String, String)>;
 /// The words are a JSON object, `column=value` pairs, or the key's values in its order. Pairs and values
 /// may also be one word with commas between them.
 pub(super) fn parse(words: &[String], relation: &Relation, catalog: &Catalog) -> Result<Key> {
-    let key = key_of(relation, catalog).unwrap_or_default();
+    let key = key_of(relation, &Library::new(catalog)).unwrap_or_default();
     let words = Vec::from_iter(words.iter().map(String::as_str));
     let (object, split) = match words.as_slice() {
         [word] => (of_object(word, relation), Vec::from_iter(word.split(',').map(str::trim))),

@@ -125,7 +125,7 @@ async fn find(prober: &Prober, seeker: &Actor, relation: &Relation, row: &Row<'_
             let reason = format!("That fits {} of {}.", counted(rows, "row"), relation.full_name());
             return mistake(reason, "Add more columns, each as column=value.");
         }
-        Probed::Failed(failure) if failure.code == Code::InvalidArguments => {
+        Probed::Failed(failure) if is_about_key(&failure) => {
             let reason = format!("That is no key of {}: {}.", relation.full_name(), failure.reason);
             return mistake(reason, "Give the key's values, or name the row as column=value.");
         }
@@ -134,6 +134,13 @@ async fn find(prober: &Prober, seeker: &Actor, relation: &Relation, row: &Row<'_
         Probed::TooSlow => Probed::TooSlow,
         Probed::Failed(failure) => Probed::Failed(failure),
     })
+}
+
+/// A value that does not fit its column, or a column of a type without equality, which the host's own
+/// statement is faulted for.
+fn is_about_key(failure: &Failure) -> bool {
+    failure.code == Code::InvalidArguments
+        || (failure.position.is_some() && failure.sqlstate.as_deref() == Some("42883"))
 }
 
 fn summary(verdict: Verdict, by_user: &Probed<bool>, steps: &[Step], login: &str) -> String {
