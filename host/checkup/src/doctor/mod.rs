@@ -8,7 +8,7 @@ mod report;
 mod rule;
 mod rules;
 mod site;
-mod sql;
+pub(crate) mod sql;
 
 use rowgate_db::probe::Prober;
 use rowgate_policy::{Actor, Result};

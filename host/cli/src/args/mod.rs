@@ -3,6 +3,7 @@
 mod admin;
 mod doctor;
 mod eval;
+mod rls;
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -16,6 +17,7 @@ pub use admin::{
 };
 pub use doctor::DoctorArgs;
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
+pub use rls::{DiffArgs, MatrixArgs, MatrixFormat, ProbeArgs, RlsCommand, WhyArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
 ///
@@ -40,6 +42,9 @@ pub enum Command {
     Serve(ServeArgs),
     /// Call one tool and print its result
     Call(CallArgs),
+    /// See who sees which rows, without a model
+    #[command(subcommand)]
+    Rls(Box<RlsCommand>),
     /// Watch a model answer one question with the tools
     Agent(AgentArgs),
     /// Run an agent on tasks, and score each run
