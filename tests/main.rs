@@ -6,6 +6,7 @@
 
 mod audit;
 mod authoring;
+mod checkup;
 mod command_line;
 mod config;
 mod connecting;
@@ -24,6 +25,7 @@ mod protocol;
 mod public_data;
 mod records;
 mod sandbox;
+mod scale;
 mod schema_doc;
 mod schema_tools;
 mod serve;

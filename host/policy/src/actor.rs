@@ -1,10 +1,11 @@
 //! An identity under a policy: which database role it takes, and what that role can reach.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature};
+use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Routine};
+use crate::documents::Listing;
 use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::resolved::Visibility;
 use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
@@ -27,6 +28,8 @@ pub(crate) struct Standing {
     path_setting: String,
     /// Why no statement may run as this role.
     unfit: Option<Failure>,
+    /// By the database's grants, and with those presumed. Each is made when it is first asked for.
+    listings: [OnceLock<Listing>; 2],
 }
 
 impl Standing {
@@ -45,8 +48,8 @@ impl Standing {
             .map(|schema| schema.name.clone())
             .collect();
         let unfit = unfitness(role, &rights_of, catalog);
-        let (search_path, path_setting) = Default::default();
-        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit };
+        let (search_path, path_setting, listings) = Default::default();
+        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit, listings };
         let setting = format!("{}{}", catalog.search_path, if catalog.is_supabase() { ", extensions" } else { "" });
         let usable: Vec<_> = standing.usable(&setting).iter().map(|schema| quote(schema)).collect();
         // Temporary tables come last, or the server would search them first.
@@ -265,10 +268,10 @@ impl Actor {
             || grants.any(|grant| covers(grant.column.as_deref()) && self.has_rights_of(&grant.role))
     }
 
-    pub(crate) fn may_run(&self, signature: &Signature) -> bool {
+    pub fn may_run(&self, routine: &Routine) -> bool {
         self.presumes_grants
             || !self.engine().has_roles()
-            || signature.callers.iter().any(|role| self.has_rights_of(role))
+            || routine.callers.iter().any(|role| self.has_rights_of(role))
     }
 
     pub fn may_select(&self, relation: &Relation) -> bool {
@@ -277,7 +280,7 @@ impl Actor {
 
     /// The columns that neither the policy masks nor the database's grants leave out. Where the
     /// table has no grant at all, none is left out, so that the database says so.
-    pub(crate) fn readable_columns<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Attribute> {
+    pub fn readable_columns<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Attribute> {
         let ungranted = !self.may_select(relation);
         let readable = |column: &&Attribute| ungranted || self.is_granted("SELECT", relation, Some(&column.name));
         self.policy.visible_columns(relation).filter(readable).collect()
@@ -293,6 +296,10 @@ impl Actor {
         self.policy.catalog.relations.iter().filter(|relation| self.sees(relation))
     }
 
+    pub(crate) fn listing(&self) -> &Listing {
+        self.standing.listings[usize::from(self.presumes_grants)].get_or_init(|| Listing::of(self))
+    }
+
     /// The shortest name by which a statement reaches `relation`.
     pub(crate) fn name_for(&self, relation: &Relation) -> String {
         let bare = Name::bare(&relation.name);
@@ -306,6 +313,15 @@ impl Actor {
 
     /// The table that a person means by `text`.
     pub fn table(&self, text: &str) -> Result<&Relation> {
+        self.table_among(text, |relation| self.sees(relation))
+    }
+
+    /// For an operator, who may also ask about a schema that this role cannot use.
+    pub fn table_anywhere(&self, text: &str) -> Result<&Relation> {
+        self.table_among(text, |relation| relation.kind != RelationKind::Sequence && !self.policy.hides(relation))
+    }
+
+    fn table_among(&self, text: &str, is_meant: impl Fn(&Relation) -> bool) -> Result<&Relation> {
         let relations = &self.policy.catalog.relations;
         let readings = Name::readings(&excerpt(text, 300));
         for name in &readings {
@@ -315,7 +331,7 @@ impl Actor {
                 None if name.schema.is_none() => relations.named(&name.name).collect(),
                 None => Vec::new(),
             };
-            match found.into_iter().filter(|relation| self.sees(relation)).collect::<Vec<_>>().as_slice() {
+            match found.into_iter().filter(|relation| is_meant(relation)).collect::<Vec<_>>().as_slice() {
                 [] => {}
                 [relation] => return Ok(relation),
                 several => {
@@ -326,7 +342,7 @@ impl Actor {
             }
         }
         if let Some(relation) = readings.iter().find_map(|name| self.policy.catalog.relation_in_any_case(name)) {
-            return if self.sees(relation) { Ok(relation) } else { Err(self.hidden(relation, &Name::bare(text))) };
+            return if is_meant(relation) { Ok(relation) } else { Err(self.hidden(relation, &Name::bare(text))) };
         }
         let bare = readings.last().map_or(text, |name| &name.name);
         let failure = Failure::new(Code::InvalidArguments, format!("There is no table `{}`.", excerpt(text, 130)));

@@ -1,7 +1,9 @@
 //! The command line.
 
 mod admin;
+mod doctor;
 mod eval;
+mod rls;
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -13,7 +15,9 @@ use rowgate_policy::{Claims, Grants, Role};
 pub use admin::{
     AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand,
 };
+pub use doctor::DoctorArgs;
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
+pub use rls::{DiffArgs, MatrixArgs, MatrixFormat, ProbeArgs, RlsCommand, WhyArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
 ///
@@ -38,12 +42,17 @@ pub enum Command {
     Serve(ServeArgs),
     /// Call one tool and print its result
     Call(CallArgs),
+    /// See who sees which rows, without a model
+    #[command(subcommand)]
+    Rls(Box<RlsCommand>),
     /// Watch a model answer one question with the tools
     Agent(AgentArgs),
     /// Run an agent on tasks, and score each run
     Eval(Box<EvalArgs>),
     /// Score a saved eval again, without running the agent
     Score(ScoreArgs),
+    /// Find where row-level security is open, and print the SQL that closes it
+    Doctor(DoctorArgs),
     /// Start, build, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),

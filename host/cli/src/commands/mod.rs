@@ -2,8 +2,10 @@
 
 mod admin;
 mod call;
+mod doctor;
 mod eval;
 mod plugin;
+mod rls;
 mod run;
 mod serve;
 
@@ -14,8 +16,10 @@ use tokio_util::sync::CancellationToken;
 
 pub use admin::admin;
 pub use call::call;
+pub use doctor::doctor;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;
+pub use rls::rls;
 pub use run::run;
 pub use serve::serve;
 
