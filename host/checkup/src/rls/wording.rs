@@ -6,6 +6,7 @@ use rowgate_policy::catalog::RelationKind;
 
 use super::matrix::{Matrix, Seen, Sight, Table};
 
+pub(super) const RLS_OFF: &str = "RLS off";
 /// The JSON has every pair.
 const MAX_PAIRS: usize = 6;
 
@@ -50,7 +51,7 @@ impl Table {
             RelationKind::View => "view",
             RelationKind::MaterializedView => "materialized view",
             _ if self.rls => "RLS on",
-            _ => "RLS off",
+            _ => RLS_OFF,
         }
     }
 }
