@@ -33,6 +33,9 @@ fn it_fails_when_and_only_when_other_rows_are_seen() {
         ("alter policy published on notes using (number in (1, 6))", 1, "still 2 rows, but not the same ones"),
         ("alter table notes disable row level security", 1, "was 2 rows, is 6 rows"),
         ("grant select on events_shut to anon", 1, "the user sees 3 rows"),
+        ("create view few as select is_archived, body from notes where number = 1", 1, "the table is new"),
+        ("update notes set body = 'other' where number = 1; update people set name = 'other'", 0, "ok:"),
+        ("create or replace view few as select is_archived, body from notes where number = 2", 1, "not the same ones"),
         ("drop view my_notes", 1, "the table is gone or hidden, and the user saw 6 rows"),
         ("create policy again on events using (exists (select from events))", 1, "now fails: infinite recursion"),
     ] {

@@ -44,7 +44,7 @@ fn the_deciding_grant_or_policy_is_named() {
             (&["events_open", "id=2"], "visible", "admits: row-level security off"),
             (&["events", "id=2"], "hidden", "declines: permissive policy own"),
             (&["copied_notes", "4"], "visible", "admits: materialized view"),
-            (&["my_notes", "4"], "hidden", "passes: view"),
+            (&["my_notes", "5"], "hidden", "stops: restrictive policy unarchived"),
             (&["notes", "4", "--db-role", "service_role"], "visible", "admits: bypass"),
             (&["readings", "body=CANARY 4"], "hidden", "declines: permissive policy own"),
         ],

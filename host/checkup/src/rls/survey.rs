@@ -1,16 +1,17 @@
 //! Counts what each user sees, several tables at a time.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rowgate_db::probe::{Probe, Prober, Tally};
 use rowgate_policy::catalog::{Object, Relation, RelationKind};
-use rowgate_policy::{Actor, Identity, Policy, Result};
+use rowgate_policy::{Actor, Catalog, Identity, Policy, Result};
+use sha2::{Digest, Sha256};
 
 use super::diff::Diff;
-use super::facet::{Facet, FacetKind};
+use super::facet::{Facet, FacetKind, sources};
 use super::matrix::{Matrix, Overlap, Rows, Seen, Sight, Table, VERSION, Viewer};
 use crate::doctor::sql::Library;
 
@@ -35,8 +36,8 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Of every table and view that the policy shows. A partition counts only where someone may read it
-    /// directly.
+    /// Of every table and view that the policy shows, but for an extension's. A partition counts only where
+    /// someone may read it directly.
     pub fn new(prober: &'a Prober, policy: &'a Arc<Policy>, users: &'a [(Viewer, Actor)]) -> Result<Self> {
         users.iter().try_for_each(|(_, actor)| actor.ensure_assumable())?;
         let catalog = policy.catalog();
@@ -45,13 +46,13 @@ impl<'a> Survey<'a> {
         let login = Actor::new(Arc::clone(policy), &login)?.with_timeout(timeout);
         let is_surveyed = |relation: &&Relation| {
             relation.kind != RelationKind::Sequence
-                && !relation.system
+                && !(relation.system || relation.of_extension)
                 && !policy.hides(relation)
                 && (!relation.is_partition || users.iter().any(|(_, actor)| actor.may_select(relation)))
         };
         Ok(Self {
             prober,
-            library: Library::new(catalog),
+            library: Library::of(catalog),
             users,
             login,
             relations: catalog.relations.iter().filter(is_surveyed).collect(),
@@ -131,8 +132,9 @@ impl<'a> Survey<'a> {
             },
             false => None,
         };
+        let definition = definition(relation, self.library.catalog);
         let table = relation.full_name().to_string();
-        Ok(Table { table, kind: relation.kind, rls: relation.rls, seen, overlaps: None, facets, whole })
+        Ok(Table { table, kind: relation.kind, rls: relation.rls, seen, overlaps: None, facets, whole, definition })
     }
 
     async fn sight(&self, actor: &Actor, relation: &Relation, facets: &[Facet]) -> Result<Sight> {
@@ -183,6 +185,17 @@ impl<'a> Survey<'a> {
 
 fn readable<'a>(actor: &'a Actor, relation: &'a Relation) -> Vec<&'a str> {
     actor.readable_columns(relation).into_iter().map(|column| column.name.as_str()).collect()
+}
+
+fn definition(view: &Relation, catalog: &Catalog) -> Option<String> {
+    view.definition.as_ref()?;
+    let (mut queries, mut pending) = (BTreeSet::new(), vec![view]);
+    while let Some(relation) = pending.pop() {
+        if relation.definition.as_ref().is_some_and(|query| queries.insert(query.text())) {
+            pending.extend(sources(relation, catalog));
+        }
+    }
+    Some(hex(u64::from_be_bytes(*Sha256::digest(String::from_iter(queries)).first_chunk()?)))
 }
 
 fn hex(digest: u64) -> String {

@@ -2,19 +2,20 @@
 
 use rowgate_policy::catalog::{Object, Relation};
 use rowgate_policy::name::excerpt;
-use rowgate_policy::{Catalog, Code, Failure, Result};
+use rowgate_policy::{Code, Failure, Result};
 use serde_json::{Map, Value};
 
 use crate::doctor::sql::Library;
-use crate::rls::facet::key_of;
+use crate::doctor::sql::lineage::repeated_columns;
+use crate::rls::facet::{key_of, sources};
 
 /// Columns, each with its value.
 pub(super) type Key = Vec<(String, String)>;
 
 /// The words are a JSON object, `column=value` pairs, or the key's values in its order. Pairs and values
 /// may also be one word with commas between them.
-pub(super) fn parse(words: &[String], relation: &Relation, catalog: &Catalog) -> Result<Key> {
-    let key = key_of(relation, &Library::new(catalog)).unwrap_or_default();
+pub(super) fn parse<'a>(words: &[String], relation: &'a Relation, library: &Library<'a>) -> Result<Key> {
+    let key = key_of(relation, library).unwrap_or_default();
     let words = Vec::from_iter(words.iter().map(String::as_str));
     let (object, split) = match words.as_slice() {
         [word] => (of_object(word, relation), Vec::from_iter(word.split(',').map(str::trim))),
@@ -35,6 +36,17 @@ pub(super) fn parse(words: &[String], relation: &Relation, catalog: &Catalog) ->
         let hint = format!("{hint} as column=value, with any of: {}.", excerpt(&columns.join(", "), 400));
         Failure::new(Code::InvalidArguments, reason).with_hint(hint)
     })
+}
+
+/// The row behind that of a view which reads one relation as its caller.
+pub(super) fn beneath<'a>(view: &'a Relation, key: &Key, library: &Library<'a>) -> Option<(&'a Relation, Key)> {
+    let [source] = Vec::from_iter(sources(view, library.catalog)).try_into().ok().filter(|_| view.security_invoker)?;
+    let (repeated, own_key) = (repeated_columns(library, view, source), key_of(source, library)?);
+    let value = |column: String| {
+        let (_, value) = key.iter().find(|(outer, _)| repeated.contains(&(outer, &column)))?;
+        Some((column, value.clone()))
+    };
+    Some((source, own_key.into_iter().map(value).collect::<Option<_>>()?))
 }
 
 fn of_object(word: &str, relation: &Relation) -> Option<Key> {

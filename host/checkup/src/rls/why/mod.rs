@@ -15,6 +15,8 @@ use rowgate_policy::{Actor, Code, Failure, Identity, Result};
 use serde::Serialize;
 
 use super::wording::counted;
+use crate::doctor::sql::Library;
+use key::Key;
 use policies::Trial;
 
 #[derive(Debug, Serialize)]
@@ -77,16 +79,25 @@ impl Step {
 
 /// `table` and `key` are as the operator typed them.
 pub async fn why(prober: &Prober, actor: &Actor, table: &str, key: &[String]) -> Result<Explanation> {
-    let catalog = actor.policy().catalog();
+    let (relation, library) = (actor.table_anywhere(table)?, Library::of(actor.policy().catalog()));
+    explain(prober, actor, relation, &key::parse(key, relation, &library)?, &library).await
+}
+
+async fn explain<'a>(
+    prober: &Prober,
+    actor: &Actor,
+    relation: &'a Relation,
+    key: &Key,
+    library: &Library<'a>,
+) -> Result<Explanation> {
+    let catalog = library.catalog;
     let login = Identity::new(actor.claims().clone(), Some(catalog.login.clone()));
     let login = Actor::new(Arc::clone(actor.policy()), &login)?.with_timeout(actor.timeout());
-    let relation = actor.table_anywhere(table)?;
-    let key = key::parse(key, relation, catalog)?;
-    let row = Row::new(relation, &key);
+    let row = Row::new(relation, key);
     let by_user = find(prober, actor, relation, &row).await?;
     let by_login = find(prober, &login, relation, &row).await?;
 
-    let mut steps = access::steps(actor, relation, &key);
+    let mut steps = access::steps(actor, relation, key);
     let is_granted = steps.iter().all(|step| step.effect != Effect::Stops);
     let finder =
         [(&login, &by_login), (actor, &by_user)].into_iter().find(|(_, found)| **found == Probed::Answer(true));
@@ -105,6 +116,12 @@ pub async fn why(prober: &Prober, actor: &Actor, table: &str, key: &[String]) ->
         let may_rebind = !(is_granted && verdict == Verdict::Denied);
         let trial = Trial { prober, actor, row: &row, finder: finder.map(|(finder, _)| finder), may_rebind };
         steps.extend(trial.steps(relation, verdict).await?);
+    }
+    if matches!(verdict, Verdict::Visible | Verdict::Hidden | Verdict::Denied)
+        && is_granted
+        && let Some((source, key)) = key::beneath(relation, key, library)
+    {
+        steps.extend(Box::pin(explain(prober, actor, source, &key, library)).await?.steps);
     }
 
     let summary = summary(verdict, &by_user, &steps, &catalog.login);
