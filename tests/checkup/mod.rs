@@ -1,4 +1,5 @@
 //! The operator's commands.
 
 mod doctor;
+mod init;
 mod rls;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
-use rowgate_db::Db;
 use rowgate_db::probe::Prober;
+use rowgate_db::{Db, Settings};
 use rowgate_eval::World;
 use rowgate_gateway::{Connector, Who};
 use rowgate_policy::{Actor, Engine, Policies, Policy};
@@ -13,20 +13,48 @@ use crate::args::SessionArgs;
 use crate::environment::Environment;
 use crate::session;
 
+/// A Postgres database, ready to be probed.
 pub struct Examination {
+    pub subject: Subject,
     pub prober: Prober,
+}
+
+/// A database of any engine.
+pub struct Subject {
     /// With the catalog, and with the timeout of each probe.
     pub policy: Arc<Policy>,
     /// Whom the flags or the environment name.
     pub who: Who,
     db_role: Option<String>,
     db: Db,
-    _world: Option<World>,
+    settings: Settings,
+    world: Option<World>,
 }
 
 impl Examination {
     /// `command` is for messages.
     pub async fn open(command: &str, args: &SessionArgs) -> Result<Self> {
+        Self::of(command, Subject::open(args).await?)
+    }
+
+    pub fn of(command: &str, subject: Subject) -> Result<Self> {
+        let engine = subject.engine();
+        ensure!(
+            engine == Engine::Postgres,
+            "`host {command}` examines the row-level security of Postgres, and this database is {engine}; \
+             to see what a user gets from it, use `host call`"
+        );
+        Ok(Self { prober: Prober::new(&subject.settings)?, subject })
+    }
+
+    /// Stops what still runs on the server, and removes a scratch world.
+    pub async fn close(self) {
+        self.prober.close().await;
+    }
+}
+
+impl Subject {
+    pub async fn open(args: &SessionArgs) -> Result<Self> {
         let environment = Environment::load();
         let user = session::user(args.user.as_deref(), args.claims.as_ref(), &environment)?;
         let who = Who::new(&user, args.claims.clone()).map_err(|why| anyhow!(why))?;
@@ -41,15 +69,17 @@ impl Examination {
         }
 
         let db = Db::new(database.clone())?;
-        let engine = db.engine();
-        ensure!(
-            engine == Engine::Postgres,
-            "`host {command}` examines the row-level security of Postgres, and this database is {engine}; \
-             to see what a user gets from it, use `host call`"
-        );
         let (catalog, _) = db.catalog().await?;
         let policy = Policies::resolve(Arc::new(rules), Arc::new(catalog))?.of(&args.role)?;
-        Ok(Self { prober: Prober::new(&database)?, policy, who, db_role: args.db_role.clone(), db, _world: world })
+        Ok(Self { policy, who, db_role: args.db_role.clone(), db, settings: database, world })
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.db.engine()
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.world.is_some()
     }
 
     /// Someone in the role that `--db-role` names, or else in their own.
@@ -60,10 +90,5 @@ impl Examination {
     pub async fn actor_in(&self, who: &Who, db_role: Option<String>) -> Result<Actor> {
         let identity = who.identity(db_role, &self.db, self.policy.catalog()).await?;
         Ok(Actor::new(Arc::clone(&self.policy), &identity)?)
-    }
-
-    /// Stops what still runs on the server, and removes a scratch world.
-    pub async fn close(self) {
-        self.prober.close().await;
     }
 }

@@ -42,6 +42,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
     let runtime = tokio::runtime::Runtime::new()?;
     let status = runtime.block_on(async {
         match cli.command {
+            Command::Init(args) => commands::init(args).await,
             Command::Run(args) => commands::run(args).await,
             Command::Serve(args) => commands::serve(args).await,
             Command::Call(args) => commands::call(args).await,

@@ -22,8 +22,6 @@ use crate::{builtin, cache, config};
 
 /// How long the start waits for a database that does not answer.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// Any of these names a Postgres database, as it does for psql.
-const LIBPQ_DATABASE: [&str; 4] = ["PGHOST", "PGHOSTADDR", "PGDATABASE", "PGSERVICE"];
 
 pub struct Session {
     pub gateway: Arc<Gateway>,
@@ -178,6 +176,14 @@ pub fn blueprint(args: &SessionArgs) -> Result<Option<Blueprint>> {
     Ok(args.world.as_deref().map(Blueprint::read).transpose()?.or_else(|| args.demo.then(Blueprint::demo)))
 }
 
+/// The database that the environment names: in `DATABASE_URL`, or as it does for psql.
+pub fn ambient_url(environment: &Environment) -> Result<Option<String>> {
+    let url = environment.get("DATABASE_URL")?.filter(|url| !url.trim().is_empty());
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let as_psql = ["PGHOST", "PGHOSTADDR", "PGDATABASE", "PGSERVICE"].into_iter().any(is_set);
+    Ok(url.or(as_psql.then(|| "postgres://".to_owned())))
+}
+
 pub fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
     let url = if args.url_from_env {
         Some(environment.get(URL_VARIABLE)?.with_context(|| format!("{URL_VARIABLE} is not set"))?)
@@ -192,13 +198,8 @@ pub fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
     ensure!(args.connector.is_none(), "--connector picks one of a config's connectors; add --config FILE");
     let url = match url {
         Some(url) => url,
-        None => {
-            let url = environment.get("DATABASE_URL")?.filter(|url| !url.trim().is_empty());
-            let as_psql =
-                || LIBPQ_DATABASE.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-            url.or_else(|| as_psql().then(|| "postgres://".to_owned()))
-                .context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?
-        }
+        None => ambient_url(environment)?
+            .context("no database: give --db URL or --config FILE, set DATABASE_URL, or try --demo")?,
     };
     let id = match (args.demo, &args.world) {
         (true, _) => "demo",

@@ -292,7 +292,7 @@ impl Actor {
             && self.standing.schemas.contains(&relation.schema)
     }
 
-    pub(crate) fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
+    pub fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
         self.policy.catalog.relations.iter().filter(|relation| self.sees(relation))
     }
 
@@ -301,7 +301,7 @@ impl Actor {
     }
 
     /// The shortest name by which a statement reaches `relation`.
-    pub(crate) fn name_for(&self, relation: &Relation) -> String {
+    pub fn name_for(&self, relation: &Relation) -> String {
         let bare = Name::bare(&relation.name);
         let found = self.policy.catalog.relations.resolve(&bare, self.search_path());
         self.engine().spell(&if found.is_some_and(|found| found.id == relation.id) {

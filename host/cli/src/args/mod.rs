@@ -3,6 +3,7 @@
 mod admin;
 mod doctor;
 mod eval;
+mod init;
 mod rls;
 
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub use admin::{
 };
 pub use doctor::DoctorArgs;
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
+pub use init::InitArgs;
 pub use rls::{DiffArgs, MatrixArgs, MatrixFormat, ProbeArgs, RlsCommand, WhyArgs};
 
 /// Rowgate lets an AI agent work on a multi-tenant database as one user.
@@ -36,12 +38,16 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Check your database up, and write the files for a first safe query
+    Init(InitArgs),
     /// Serve the tools to an agent: MCP over standard input and output
     Run(RunArgs),
     /// Serve every connector of a config to a team: MCP over HTTP, each caller as themselves
     Serve(ServeArgs),
     /// Call one tool and print its result
     Call(CallArgs),
+    /// Find where row-level security is open, and print the SQL that closes it
+    Doctor(DoctorArgs),
     /// See who sees which rows, without a model
     #[command(subcommand)]
     Rls(Box<RlsCommand>),
@@ -51,8 +57,6 @@ pub enum Command {
     Eval(Box<EvalArgs>),
     /// Score a saved eval again, without running the agent
     Score(ScoreArgs),
-    /// Find where row-level security is open, and print the SQL that closes it
-    Doctor(DoctorArgs),
     /// Start, build, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
@@ -160,9 +164,9 @@ pub enum Format {
 }
 
 /// Which database, as whom, with which plugins.
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 pub struct SessionArgs {
-    /// postgres://…, mysql://…, sqlserver://… or sqlite:PATH [default: DATABASE_URL, also from .env]
+    /// postgres://… or whatever else psql takes, mysql://…, sqlserver://… or sqlite:PATH [default: DATABASE_URL, also from .env]
     #[arg(long, value_name = "URL", group = "database", help_heading = "Database")]
     pub db: Option<String>,
     /// Start a private Postgres with a sample support desk, and remove it afterwards

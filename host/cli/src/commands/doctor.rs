@@ -6,12 +6,15 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use rowgate_checkup::doctor::{self, Login, Report};
 
-use crate::args::{DoctorArgs, Format, SessionArgs};
+use crate::args::{DoctorArgs, Format};
 use crate::examination::Examination;
 use crate::{Status, terminal};
 
 pub async fn doctor(args: DoctorArgs) -> Result<Status> {
-    let report = check_up(&args.session, args.timeout_ms.map(|ms| Duration::from_millis(ms.into()))).await?;
+    let examination = Examination::open("doctor", &args.session).await?;
+    let report = check_up(&examination, args.timeout_ms.map(|ms| Duration::from_millis(ms.into()))).await;
+    examination.close().await;
+    let report = report?;
     terminal::print(&match args.format {
         Format::Text => report.to_string(),
         Format::Json => serde_json::to_string_pretty(&report)?,
@@ -19,10 +22,9 @@ pub async fn doctor(args: DoctorArgs) -> Result<Status> {
     Ok(if report.has_errors() { Status::Failed } else { Status::Fine })
 }
 
-/// The findings for the database that `args` name. Without a `timeout`, each count gets the policy's.
-pub async fn check_up(args: &SessionArgs, timeout: Option<Duration>) -> Result<Report> {
-    let examination = Examination::open("doctor", args).await?;
-    let login = if args.is_scratch() { Login::Scratch } else { Login::Operators };
+/// Without a `timeout`, each count gets the policy's.
+pub async fn check_up(examination: &Examination, timeout: Option<Duration>) -> Result<Report> {
+    let login = if examination.subject.is_scratch() { Login::Scratch } else { Login::Operators };
     let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed}  counting rows")?;
     let bar = ProgressBar::no_length().with_style(style);
     let progress = |done: usize, total: usize| {
@@ -33,12 +35,11 @@ pub async fn check_up(args: &SessionArgs, timeout: Option<Duration>) -> Result<R
         bar.set_position(done as u64);
     };
     let report = async {
-        let actor = examination.actor(&examination.who).await?;
+        let actor = examination.subject.actor(&examination.subject.who).await?;
         let timeout = timeout.unwrap_or(actor.timeout());
         anyhow::Ok(doctor::check_up(&examination.prober, &actor.with_timeout(timeout), login, &progress).await?)
     };
     let report = report.await;
     bar.finish_and_clear();
-    examination.close().await;
     report
 }

@@ -32,7 +32,7 @@ async fn matrix(args: MatrixArgs) -> Result<Status> {
     let matrix = examine(&args.probe, &args.users, async |examination, named| {
         let viewers = users::viewers(examination, named, &args.probe.session).await?;
         let users = users::with_actors(examination, &viewers, &args.probe).await?;
-        let survey = Survey::new(&examination.prober, &examination.policy, &users)?;
+        let survey = Survey::new(&examination.prober, &examination.subject.policy, &users)?;
         Ok(survey.matrix(detail, progress(&survey)).await?)
     });
     let matrix = matrix.await?;
@@ -63,7 +63,7 @@ async fn diff(args: DiffArgs) -> Result<Status> {
     let diff = examine(&args.probe, &args.users, async |examination, named| {
         users::narrow(&mut baseline, named, &args.probe.session)?;
         let users = users::with_actors(examination, &baseline.users, &args.probe).await?;
-        let survey = Survey::new(&examination.prober, &examination.policy, &users)?;
+        let survey = Survey::new(&examination.prober, &examination.subject.policy, &users)?;
         Ok(survey.diff(&baseline, progress(&survey)).await?)
     });
     let diff = diff.await?;

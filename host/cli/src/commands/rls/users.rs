@@ -37,15 +37,15 @@ pub(super) async fn viewers(examination: &Examination, named: &[String], args: &
     let viewer = |name: String, user| Viewer { name, user, claims: claims(args), db_role: args.db_role.clone() };
     let of_name = |name: &String| match name.as_str() {
         ANON => {
-            let own_role = examination.policy.catalog().role(ANON).map(|role| role.name.clone());
+            let own_role = examination.subject.policy.catalog().role(ANON).map(|role| role.name.clone());
             Viewer { name: name.clone(), user: None, claims: None, db_role: own_role.or(args.db_role.clone()) }
         }
         _ => viewer(name.clone(), Some(name.clone())),
     };
-    Ok(match (named, &examination.who) {
+    Ok(match (named, &examination.subject.who) {
         ([], Who::User(user, _)) => vec![of_name(&user.to_string())],
         ([], who) => {
-            let actor = examination.actor(who).await?;
+            let actor = examination.subject.actor(who).await?;
             vec![viewer(actor.claims().subject().unwrap_or(actor.db_role()).to_owned(), None)]
         }
         (named, _) => named.iter().map(of_name).collect(),
@@ -69,7 +69,7 @@ pub(super) async fn with_actors(
 async fn actor(examination: &Examination, viewer: &Viewer) -> Result<Actor> {
     let claims = viewer.claims.clone().map(Claims::try_from).transpose();
     let who = claims.and_then(|claims| Who::new(viewer.user.as_deref().unwrap_or_default(), claims));
-    let actor = examination.actor_in(&who.map_err(|why| anyhow!(why))?, viewer.db_role.clone()).await?;
+    let actor = examination.subject.actor_in(&who.map_err(|why| anyhow!(why))?, viewer.db_role.clone()).await?;
     actor.ensure_assumable()?;
     Ok(actor)
 }

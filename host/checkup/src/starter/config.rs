@@ -1,0 +1,60 @@
+//! A commented `host.toml`.
+
+use rowgate_policy::Actor;
+use rowgate_policy::catalog::Object;
+use serde_json::json;
+
+use super::{on_one_line, readable_tables};
+
+/// Where the database is, as far as a file may say.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Location {
+    Written(String),
+    /// It may hold a password, so it stays in `DATABASE_URL`.
+    Variable,
+}
+
+impl Location {
+    pub fn of(url: &str) -> Self {
+        let lower = url.to_lowercase();
+        let has_login = lower.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+        let may_be_secret = has_login.is_some_and(|(login, _)| login.contains(':'))
+            || ["password", "pwd", "%", "${"].iter().any(|sign| lower.contains(sign));
+        if may_be_secret || url.is_empty() { Self::Variable } else { Self::Written(url.trim().to_owned()) }
+    }
+}
+
+pub fn config(actor: &Actor, location: &Location) -> String {
+    let url = match location {
+        Location::Written(url) => url,
+        Location::Variable => "${DATABASE_URL}",
+    };
+    let example = readable_tables(actor).first().map(|table| table.full_name().to_string());
+    let rows = if actor.engine().has_roles() { "" } else { include_str!("row_scope.toml.in") };
+    // A JSON string is a TOML string too.
+    format!(
+        include_str!("host.toml.in"),
+        url = json!(url),
+        table = on_one_line(&json!(example.as_deref().unwrap_or("orders")).to_string()),
+        row_scope = rows,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Location;
+
+    #[test]
+    fn a_url_that_may_hold_a_password_is_never_written() {
+        for (url, is_written) in [
+            ("postgres://app@db.test:5432/app?sslmode=require", true),
+            ("host=db.test user=app", true),
+            ("postgres://app:x@db.test/app", false),
+            ("postgres://db.test/app?pass%77ord=x", false),
+            ("host=db.test password = x", false),
+            ("sqlserver://db.test?PWD=x", false),
+        ] {
+            assert_eq!(Location::of(url) != Location::Variable, is_written, "{url}");
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The arguments of `host init`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rowgate_checkup::starter::Client;
+use rowgate_policy::Claims;
+
+use super::SessionArgs;
+
+#[derive(Args)]
+pub struct InitArgs {
+    /// The database [default: DATABASE_URL, also from .env; else it is asked for]
+    #[arg(long, value_name = "URL", group = "database")]
+    pub db: Option<String>,
+    /// Set up for the sample support desk instead
+    #[arg(long, group = "database")]
+    pub demo: bool,
+    /// Set up for a private Postgres with DIR/migrations instead
+    #[arg(long, value_name = "DIR", group = "database")]
+    pub world: Option<PathBuf>,
+    /// Whom the agent acts as: an email or a UUID [default: ACTING_USER; else it is asked for on a terminal]
+    #[arg(long, value_name = "USER")]
+    pub user: Option<String>,
+    /// Act with these JWT claims
+    #[arg(long, value_name = "JSON")]
+    pub claims: Option<Claims>,
+    /// Run statements as this database role
+    #[arg(long, value_name = "NAME")]
+    pub db_role: Option<String>,
+    /// Whose config to write a snippet for: claude-code, claude-desktop, cursor, vscode or codex
+    #[arg(long, value_name = "NAME", default_value = "claude-code")]
+    pub client: Client,
+    /// What to call the least-privilege login
+    #[arg(long, value_name = "NAME", default_value = "rowgate", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub login: String,
+    /// Where to write the files
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+    /// Ask nothing, and fail if no database is given
+    #[arg(long, short, visible_alias = "no-input")]
+    pub yes: bool,
+}
+
+impl InitArgs {
+    pub fn session(&self) -> SessionArgs {
+        let Self { db, demo, world, user, claims, db_role, .. } = self;
+        let (db, world, user, claims, db_role) =
+            (db.clone(), world.clone(), user.clone(), claims.clone(), db_role.clone());
+        SessionArgs { db, demo: *demo, world, user, claims, db_role, ..SessionArgs::default() }
+    }
+}
