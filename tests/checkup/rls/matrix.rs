@@ -29,10 +29,11 @@ fn overlaps_are_exact_over_many_batches() {
 #[test]
 fn a_route_around_row_level_security_shows_as_an_overlap() {
     let matrix = matrix_of(&tenants().host().args(["--timeout-ms", "60000"]), &format!("{ALICE},{OTHER}"));
+    let every_doc: u64 = tenants().psql("select count(*) from docs").parse().unwrap();
     for (name, shared) in [
         ("public.docs", json!(null)),
         ("public.docs_as_caller", json!(null)),
-        ("public.docs_nested", json!(20000)),
+        ("public.docs_nested", json!(every_doc)),
         ("public.docs_snapshot", json!(9)),
         ("public.events_2026", json!(9)),
     ] {
