@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+pub use rowgate_policy::name::one_line;
 use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -54,15 +55,6 @@ pub fn table<Row: IntoIterator<Item = String>>(
         column.set_padding((0, 2));
     }
     table
-}
-
-/// JSON escapes for whatever would let stored text forge a row, or turn its neighbours round.
-pub fn one_line(text: &str) -> String {
-    let steers = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().map(|c| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
 }
 
 /// Drawn only where standard error is a terminal.

@@ -66,7 +66,7 @@ fn a_route_that_the_config_allows_is_a_warning() {
 fn a_name_cannot_pass_for_a_line_of_the_report() {
     let database = Database::with(&[SHIM, "create table \"a\n\u{1b}[2J\" (id int)"]);
     let text = database.host().run(&["doctor"]).exits(1).stdout;
-    assert_contains(&text, r#"  public."a\n\u001b[2J""#);
+    assert_contains(&text, r#"  public."a\u000a\u001b[2J""#);
     database.psql(&Report::of(&database.host()).findings[0].fix);
     database.host().run(&["doctor"]).exits(0);
 }

@@ -87,3 +87,4 @@ call guard('constant', 'using ("Org ü" = 1)');
 -- warning unindexed_policy_column hidden.members
 create table hidden.members (person uuid, org int);
 call guard('by_members', 'using (id in (select org from hidden.members where person = (select auth.uid())))');
+drop procedure guard;

@@ -3,7 +3,7 @@ declare name text;
 begin
   foreach name in array array[
     'Équipe', 'ring_a', 'ring_b', 'by_view', 'by_sql', 'by_plpgsql', 'by_bound_definer', 'on_insert', 'by_user',
-    'safe_definer', 'safe_owner_view', 'safe_insert', 'safe_roles_a', 'safe_roles_b', 'safe_commands_a',
+    'by_bound_view', 'safe_definer', 'safe_owner_view', 'safe_insert', 'safe_roles_a', 'safe_roles_b', 'safe_commands_a',
     'safe_commands_b', 'safe_update', 'safe_folded', 'safe_name', 'safe_until_wrapped'
   ] loop
     execute format('create table %I (id int, owner uuid)', name);
@@ -44,6 +44,12 @@ create function hidden.bound() returns bool language sql security definer set se
   as 'select exists (select from by_bound_definer)';
 alter function hidden.bound owner to doctor_recursion_owner;
 create policy p on by_bound_definer for select using (hidden.bound());
+-- error rls_policy_recursion public.by_bound_view
+grant select on by_bound_view to doctor_recursion_owner;
+create view hidden.bound as select * from by_bound_view;
+grant select on hidden.bound to authenticated;
+alter view hidden.bound owner to doctor_recursion_owner;
+create policy p on by_bound_view for select using (id in (select id from hidden.bound));
 -- error rls_policy_recursion public.on_insert
 create policy r on on_insert for select using (owner = (select auth.uid()));
 create policy w on on_insert for insert with check (not exists (select from on_insert));

@@ -19,7 +19,7 @@ alter table "Closed" enable row level security;
 -- Reach takes the schema and a grant, however it is held.
 create schema "Sales";
 create schema unusable;
-create role doctor_routes_group;
+create role doctor_routes_owner;
 grant usage on schema "Sales" to public;
 create table "Sales".ungranted (id int);
 create table "Sales".for_the_server (id int);
@@ -59,8 +59,8 @@ create view over_caller as select * from as_caller;
 create view over_open as select * from "Sales".ungranted;
 -- Its owner has no policy, and so no rows.
 create view of_a_bound_owner as select * from notes;
-grant select on notes to doctor_routes_group;
-alter view of_a_bound_owner owner to doctor_routes_group;
+grant select on notes to doctor_routes_owner;
+alter view of_a_bound_owner owner to doctor_routes_owner;
 -- error security_definer_view public.in_a_subquery
 create view in_a_subquery as select (select count(*) from notes) as total;
 -- error security_definer_view public.emails

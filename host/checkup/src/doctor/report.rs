@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use rowgate_policy::name::one_line;
 use serde::Serialize;
 
 use super::finding::{counted, listed};
@@ -20,7 +21,7 @@ pub struct Report {
 
 impl Report {
     pub(super) fn new(site: &Site<'_>, mut findings: Vec<Finding>) -> Self {
-        findings.sort_by(|a, b| (a.level, a.rule.name, &a.object).cmp(&(b.level, b.rule.name, &b.object)));
+        findings.sort_by_cached_key(|finding| (finding.level, finding.rule.rank(), finding.object.clone()));
         let (tables, views): (Vec<_>, Vec<_>) = site.relations().partition(|relation| relation.is_table());
         let kinds = [(tables.len(), "table"), (views.len(), "view"), (site.routines().count(), "function")];
         let checked = listed(kinds.map(|(count, kind)| counted(count as u64, kind)));
@@ -65,9 +66,4 @@ fn wrap(f: &mut fmt::Formatter<'_>, indent: &str, text: &str) -> fmt::Result {
         line.push_str(word);
     }
     writeln!(f, "{indent}{line}")
-}
-
-/// A name may hold a line break, and could then pass for a line of the report.
-fn one_line(text: &str) -> String {
-    text.replace('\n', "\\n")
 }

@@ -160,3 +160,35 @@ pub(super) const LOGIN: Rule = Rule {
     title: "The login can do more than Rowgate needs",
     why: "Rowgate runs no agent's statement with these powers, but whoever gets hold of the connection string has them.",
 };
+
+/// The order of a report, in which its fixes can also be run: those that move a function come last,
+/// since others name it.
+const ORDER: [&Rule; 21] = [
+    &RLS_OFF,
+    &IDLE_POLICIES,
+    &RLS_NOT_FORCED,
+    &FOREIGN_TABLE,
+    &VIEW,
+    &MATERIALIZED_VIEW,
+    &PARTITION,
+    &ALWAYS_TRUE,
+    &EDITABLE_CLAIM,
+    &RECURSION,
+    &LOGIN,
+    &CALLERS_SQL,
+    &LOOSE_PATH,
+    &NO_POLICY,
+    &NO_CONDITION,
+    &UNREADABLE,
+    &MISSING_CLAIM,
+    &UNINDEXED,
+    &PER_ROW,
+    &DEFINER_FOR_ANON,
+    &DEFINER_FOR_USERS,
+];
+
+impl Rule {
+    pub fn rank(&self) -> Option<usize> {
+        ORDER.iter().position(|rule| rule.name == self.name)
+    }
+}

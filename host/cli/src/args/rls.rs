@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
 
@@ -74,4 +75,10 @@ pub struct ProbeArgs {
     pub timeout_ms: Option<NonZeroU32>,
     #[command(flatten)]
     pub session: SessionArgs,
+}
+
+impl ProbeArgs {
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout_ms.map(|ms| Duration::from_millis(ms.get().into()))
+    }
 }

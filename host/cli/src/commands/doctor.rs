@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
 use rowgate_checkup::doctor::{self, Login, Report};
 
 use crate::args::{DoctorArgs, Format, SessionArgs};
@@ -11,10 +10,10 @@ use crate::examination::Examination;
 use crate::{Status, terminal};
 
 pub async fn doctor(args: DoctorArgs) -> Result<Status> {
-    let report = check_up(&args.session, args.timeout_ms.map(|ms| Duration::from_millis(ms.into()))).await?;
+    let report = check_up(&args.probe.session, args.probe.timeout()).await?;
     terminal::print(&match args.format {
         Format::Text => report.to_string(),
-        Format::Json => serde_json::to_string_pretty(&report)?,
+        Format::Json => terminal::json(&report)?,
     })?;
     Ok(if report.has_errors() { Status::Failed } else { Status::Fine })
 }
@@ -23,13 +22,9 @@ pub async fn doctor(args: DoctorArgs) -> Result<Status> {
 pub async fn check_up(args: &SessionArgs, timeout: Option<Duration>) -> Result<Report> {
     let examination = Examination::open("doctor", args).await?;
     let login = if args.is_scratch() { Login::Scratch } else { Login::Operators };
-    let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed}  counting rows")?;
-    let bar = ProgressBar::no_length().with_style(style);
+    let bar = terminal::progress_bar(0).with_message("counting rows");
     let progress = |done: usize, total: usize| {
-        if done == 0 {
-            bar.set_length(total as u64);
-            bar.enable_steady_tick(Duration::from_millis(500));
-        }
+        bar.set_length(total as u64);
         bar.set_position(done as u64);
     };
     let report = async {

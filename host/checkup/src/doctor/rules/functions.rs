@@ -21,11 +21,10 @@ pub fn check(site: &Site<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for routine in site.routines() {
         let (name, signature) = (routine.full_name(), signature(routine));
-        let is_loose = routine.security_definer && routine.settings().all(|(setting, _)| setting != "search_path");
-        let pin = || format!("alter routine {signature} set search_path = {};", pinned_path(site, Some(routine)));
-        if is_loose {
+        if routine.security_definer && routine.settings().all(|(setting, _)| setting != "search_path") {
             let facts = format!("{signature} takes its search path from its caller.");
-            findings.push(Finding::new(&rule::LOOSE_PATH, &name, facts, pin()));
+            let fix = format!("alter routine {signature} set search_path = {};", pinned_path(site, Some(routine)));
+            findings.push(Finding::new(&rule::LOOSE_PATH, &name, facts, fix));
         }
         let can_call = site.api.iter().filter(|role| role.may_use_schema(&routine.schema) && role.may_run(routine));
         let callers: Vec<_> = can_call.collect();
@@ -35,7 +34,7 @@ pub fn check(site: &Site<'_>) -> Vec<Finding> {
         }
         let who = names(callers.iter().copied());
         let revoke = format!(
-            "-- Unless these roles are meant to call it, directly or through a view or another function:\n\
+            "-- Unless these roles are meant to call it, also by way of a view, a policy or a function:\n\
              revoke execute on routine {signature} from {grantees} cascade;"
         );
         if executes_argument(site, routine) {
@@ -48,8 +47,7 @@ pub fn check(site: &Site<'_>) -> Vec<Finding> {
             let facts = format!("{signature} runs as {}, and is open to {who}.", quote_if_needed(&routine.owner));
             // A role that may use every schema, as `pg_read_all_data` may, would still reach it there.
             let can_hide = !site.api.iter().any(|role| role.has_rights_of("pg_read_all_data"));
-            let fix =
-                if can_hide && in_policies.contains(&routine.id) { hide(routine, is_loose.then(pin)) } else { revoke };
+            let fix = if can_hide && in_policies.contains(&routine.id) { hide(routine) } else { revoke };
             findings.push(Finding::new(rule, &name, facts, fix));
         }
     }
@@ -57,18 +55,17 @@ pub fn check(site: &Site<'_>) -> Vec<Finding> {
 }
 
 /// A policy needs the right to execute a function, but not the right to use its schema.
-fn hide(routine: &Routine, pin: Option<String>) -> String {
+fn hide(routine: &Routine) -> String {
     format!(
         "-- Policies call it, and still can in a schema that these roles cannot use. Whatever calls it\n\
          -- by name, such as another function's body, needs the new name.\n\
-         {}create schema if not exists {PRIVATE_SCHEMA};\n\
+         create schema if not exists {PRIVATE_SCHEMA};\n\
          alter routine {} set schema {PRIVATE_SCHEMA};",
-        pin.map(|pin| pin + "\n").unwrap_or_default(),
         signature(routine)
     )
 }
 
-fn signature(routine: &Routine) -> String {
+pub fn signature(routine: &Routine) -> String {
     format!("{}({})", routine.full_name(), routine.identity_arguments)
 }
 

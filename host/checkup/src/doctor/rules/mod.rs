@@ -3,6 +3,7 @@
 mod always_true;
 mod claims;
 mod functions;
+mod hoist;
 mod indexes;
 mod login;
 mod per_row;

@@ -48,12 +48,3 @@ fn rewrite(clause: &str, mut replace: impl FnMut(&ScanToken, &str) -> Option<Str
 fn offset(at: i32) -> usize {
     usize::try_from(at).unwrap_or_default()
 }
-
-/// A string constant that needs no escapes.
-pub fn dollar_quoted(text: &str) -> String {
-    let mut tag = "$$".to_owned();
-    while format!("{text}$").contains(&tag) {
-        tag.insert(1, 'x');
-    }
-    format!("{tag}{text}{tag}")
-}

@@ -1,7 +1,5 @@
 //! From the names on the command line or in a baseline to whom the counts are run as.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, anyhow, ensure};
 use rowgate_checkup::rls::{Matrix, Viewer};
 use rowgate_gateway::Who;
@@ -60,7 +58,7 @@ pub(super) async fn with_actors(
     let mut users = Vec::new();
     for viewer in viewers {
         let actor = actor(examination, viewer).await.with_context(|| format!("cannot act as {}", viewer.name))?;
-        let timeout = args.timeout_ms.map_or(actor.timeout(), |ms| Duration::from_millis(ms.get().into()));
+        let timeout = args.timeout().unwrap_or(actor.timeout());
         users.push((viewer.clone(), actor.with_timeout(timeout)));
     }
     Ok(users)
