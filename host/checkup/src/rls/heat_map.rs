@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::matrix::{Matrix, Seen, Sight, Table};
-use super::wording::counted;
+use super::wording::{RLS_OFF, counted};
 
 const SHADES: u64 = 4;
 
@@ -26,6 +26,11 @@ impl Page<'_> {
         let shared = tables.iter().filter(|table| table.overlaps.as_ref().is_some_and(|pairs| !pairs.is_empty()));
         let (tables, users) = (counted(tables.len() as u64, "table"), counted(users.len() as u64, "user"));
         format!("{tables}, {users}. Users have rows in common in {}.", counted(shared.count() as u64, "table"))
+    }
+
+    /// Whether someone reads a table that has no row-level security.
+    fn is_open(&self, table: &Table) -> bool {
+        table.guard() == RLS_OFF && table.seen.iter().any(|seen| seen.sight.counted().is_some())
     }
 
     /// A count is shaded by its share of the largest in its table.

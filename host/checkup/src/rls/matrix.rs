@@ -46,6 +46,9 @@ pub struct Table {
     /// All its rows, where the login may see past row-level security.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) whole: Option<Rows>,
+    /// For a view: a digest of its query, and of those of the views beneath it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) definition: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

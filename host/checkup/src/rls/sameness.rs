@@ -38,7 +38,9 @@ impl<MayVary: Fn(&Facet) -> bool> Comparison<'_, MayVary> {
             Some((_, key, false)) if key.kind == FacetKind::Key && !is_made_up(key) => return Sameness::Other,
             _ => {}
         }
-        if self.wholes().is_some_and(|(whole, _)| whole.rows == now.rows) {
+        let has_key = self.now.facets.first().is_some_and(|facet| facet.kind == FacetKind::Key);
+        let sees_all = self.wholes().is_some_and(|(whole, _)| whole.rows == now.rows);
+        if sees_all && has_key && self.kept_its_values(0) == Some(true) {
             return Sameness::Same;
         }
 
@@ -55,9 +57,10 @@ impl<MayVary: Fn(&Facet) -> bool> Comparison<'_, MayVary> {
         }
     }
 
-    /// All the table's rows before and now, if they are known and as many.
+    /// All the table's rows before and now, if they are known and as many. A view with another query is no yardstick.
     fn wholes(&self) -> Option<(&Rows, &Rows)> {
-        self.before.whole.as_ref().zip(self.now.whole.as_ref()).filter(|(before, now)| before.rows == now.rows)
+        let (before, now) = self.before.whole.as_ref().zip(self.now.whole.as_ref())?;
+        (before.rows == now.rows && self.before.definition == self.now.definition).then_some((before, now))
     }
 
     fn kept_its_values(&self, facet: usize) -> Option<bool> {
