@@ -91,6 +91,9 @@ fn keys<'a>(within: &Expr, table: &'a Relation, is_its: impl Fn(Option<&str>) ->
 
 /// Whether an index has `column` first, or after nothing but others that are `compared` too.
 fn is_indexed(table: &Relation, column: &str, compared: &[&str]) -> bool {
+    if table.primary_key.first().is_some_and(|first| first == column) {
+        return true;
+    }
     let candidates = table.indexes.iter().filter(|index| index.definition.contains(&column.replace('"', "\"\"")));
     candidates.filter_map(|index| stored::tree(&index.definition)).any(|tree| {
         let index = &tree["node"]["IndexStmt"];
