@@ -67,10 +67,13 @@ impl Known {
     }
 }
 
+/// What a function returns, and what it reads.
+type Outcome = (Known, Reading);
+
 /// Remembers what each function reads, given what is known of its arguments.
 pub struct Claims<'a> {
     library: &'a Library<'a>,
-    calls: RefCell<HashMap<(Id, Vec<Known>), (Known, Reading)>>,
+    calls: RefCell<HashMap<(Id, Vec<Known>), Outcome>>,
 }
 
 impl<'a> Claims<'a> {
@@ -80,7 +83,9 @@ impl<'a> Claims<'a> {
 
     pub fn read_by(&self, clause: &str) -> Reading {
         let mut frame = self.frame(Vec::new(), 0);
-        self.library.condition(clause).map(|tree| frame.statement(&tree));
+        if let Some(tree) = self.library.condition(clause) {
+            frame.statement(&tree);
+        }
         frame.reading
     }
 
@@ -88,7 +93,7 @@ impl<'a> Claims<'a> {
         Frame { claims: self, path, depth, names: HashMap::new(), columns: HashSet::new(), reading: Reading::default() }
     }
 
-    fn call(&self, routine: &Routine, arguments: &[Known], depth: usize) -> (Known, Reading) {
+    fn call(&self, routine: &Routine, arguments: &[Known], depth: usize) -> Outcome {
         let key = (routine.id, arguments.to_vec());
         if let Some(known) = self.calls.borrow().get(&key) {
             return known.clone();
@@ -161,7 +166,9 @@ impl Frame<'_> {
             }
             Expr::Table { name, .. } => {
                 let view = self.claims.library.catalog.relations.resolve(name, &self.path);
-                view.filter(|_| self.depth < MAX_CALLS).map(|view| self.view(view));
+                if let Some(view) = view.filter(|_| self.depth < MAX_CALLS) {
+                    self.view(view);
+                }
                 Known::Nothing
             }
             _ => Known::first_claim(self.values(expr.parts())),
