@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
 use rowgate_checkup::doctor::{self, Login, Report};
 
 use crate::args::{DoctorArgs, Format};
@@ -11,13 +10,13 @@ use crate::examination::Examination;
 use crate::{Status, terminal};
 
 pub async fn doctor(args: DoctorArgs) -> Result<Status> {
-    let examination = Examination::open("doctor", &args.session).await?;
-    let report = check_up(&examination, args.timeout_ms.map(|ms| Duration::from_millis(ms.into()))).await;
+    let examination = Examination::open("doctor", &args.probe.session).await?;
+    let report = check_up(&examination, args.probe.timeout()).await;
     examination.close().await;
     let report = report?;
     terminal::print(&match args.format {
         Format::Text => report.to_string(),
-        Format::Json => serde_json::to_string_pretty(&report)?,
+        Format::Json => terminal::json(&report)?,
     })?;
     Ok(if report.has_errors() { Status::Failed } else { Status::Fine })
 }
@@ -25,13 +24,9 @@ pub async fn doctor(args: DoctorArgs) -> Result<Status> {
 /// Without a `timeout`, each count gets the policy's.
 pub async fn check_up(examination: &Examination, timeout: Option<Duration>) -> Result<Report> {
     let login = if examination.subject.is_scratch() { Login::Scratch } else { Login::Operators };
-    let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed}  counting rows")?;
-    let bar = ProgressBar::no_length().with_style(style);
+    let bar = terminal::progress_bar(0).with_message("counting rows");
     let progress = |done: usize, total: usize| {
-        if done == 0 {
-            bar.set_length(total as u64);
-            bar.enable_steady_tick(Duration::from_millis(500));
-        }
+        bar.set_length(total as u64);
         bar.set_position(done as u64);
     };
     let report = async {
