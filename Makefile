@@ -9,7 +9,7 @@ export ROWGATE_DATA ROWGATE_LOCAL_MODEL
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
 NODE_BIN := target/node/node_modules/.bin
 TEST := cargo test --workspace --locked
-SLOW := other_languages:: eval::local_model:: serve::conformance:: serve::replicas::
+SLOW := other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: serve::conformance:: serve::replicas::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
@@ -36,7 +36,7 @@ ifneq ($(LEFT_OUT),)
 endif
 
 test-full:
-	@scripts/setup node suite nginx
+	@scripts/setup node suite nginx postgres18
 	@$(MAKE) --no-print-directory test SLOW=
 
 lint:

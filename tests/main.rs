@@ -21,6 +21,7 @@ mod plpgsql;
 mod policy;
 mod protocol;
 mod public_data;
+mod real_schemas;
 mod records;
 mod sandbox;
 mod schema_doc;

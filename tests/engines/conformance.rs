@@ -211,6 +211,9 @@ pub fn raw_sql_sees_only_the_callers_rows_and_columns<S: Desk>() {
         ("with payroll as (select 7 as id) select id from payroll", json!([[7]])),
         ("select id from customers union select customer_id from orders order by 1", json!([[1], [2]])),
         ("select 1 as id, 2 as id", json!([[1, 2]])),
+        ("with t as (select 1 as n) select * from t", json!([[1]])),
+        ("-- open ones\nselect 1;", json!([[1]])),
+        ("select 1 as n where false", json!([])),
     ] {
         assert_eq!(agent.sql(sql).rows(), rows, "{sql}");
     }

@@ -37,7 +37,8 @@ fn migrations_that_expect_supabase_load_in_order() {
 #[test]
 fn a_failing_script_is_named_with_its_line() {
     for (sql, message) in [
-        ("create table t (n int);\ncopy t from stdin;\n1\n\\.", "dump with --inserts"),
+        ("create table t (n int);\ncopy t from stdin;\n1\nx\n\\.", "1_a.sql:4: invalid input syntax"),
+        ("select 1;\n\\i other.sql", "1_a.sql:2: \\i is a command of psql"),
         ("-- é\ncreate table t (\n  n int,\n  oops\n);", "1_a.sql:5: syntax error"),
         (
             "create table t (n int not null);\n\n-- why\nselect\n  nothing;",

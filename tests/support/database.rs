@@ -1,13 +1,14 @@
 //! Databases on a private cluster, set up and inspected through psql.
 
 use std::io::{Read, Write};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use rowgate_db::scratch::{Cluster, SUPABASE_STAND_IN};
 
-use super::Store;
+use super::{Store, repository};
 
 pub const SHIM: &str = include_str!("../cases/supabase-shim.sql");
 pub const TENANTS: &str = include_str!("../cases/tenants.sql");
@@ -40,6 +41,11 @@ impl Database {
     /// For a test that stops or reconfigures the server.
     pub fn on_own_server(scripts: &[&str]) -> Self {
         Self::on(Arc::new(Cluster::start().unwrap()), scripts)
+    }
+
+    /// On a server of its own that has pgvector and PostGIS.
+    pub fn on_postgres_18(scripts: &[&str]) -> Self {
+        Self::on(Arc::new(Cluster::start_from(postgres_18()).unwrap()), scripts)
     }
 
     fn on(cluster: Arc<Cluster>, scripts: &[&str]) -> Self {
@@ -116,6 +122,13 @@ impl Database {
         let mut pg_ctl = self.cluster.command("pg_ctl");
         assert!(pg_ctl.args([action, "--wait", "--silent", "--log=/dev/null"]).status().unwrap().success());
     }
+}
+
+/// The directory of its programs.
+pub fn postgres_18() -> PathBuf {
+    let programs = repository().join("target/postgres-18/bin");
+    assert!(programs.exists(), "run `scripts/setup postgres18`, or `make test-full`");
+    programs
 }
 
 /// Shared, so no test may change it.

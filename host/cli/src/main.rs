@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod environment;
 mod session;
+mod supabase_project;
 mod terminal;
 mod text;
 mod toml_file;

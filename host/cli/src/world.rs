@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use rowgate_db::scratch::{Cluster, Database, SUPABASE_STAND_IN, Script};
+use anyhow::{Context, Result, bail};
+use rowgate_db::scratch::{Cluster, Database, SUPABASE_PLATFORM, SUPABASE_STAND_IN, Script};
 use rowgate_eval::World;
 use rowgate_sandbox::Digest;
 
+use crate::supabase_project::Project;
 use crate::text;
 
 macro_rules! demo_file {
@@ -18,8 +19,18 @@ macro_rules! demo_file {
 pub const DEMO_TASKS: &str = demo_file!("tasks.json").1;
 pub const DEMO_CONFIG: &str = demo_file!("host.toml").1;
 
-/// The scripts of a world, each with its name, in order.
-pub struct Blueprint(Vec<(String, String)>);
+/// What sets a project apart whose API roles get only what its migrations grant them.
+const NO_DEFAULT_GRANTS: &str = "
+    alter default privileges in schema public revoke select, insert, update, delete on tables from anon, authenticated, service_role;
+    alter default privileges in schema public revoke usage, select on sequences from anon, authenticated, service_role;
+    alter default privileges in schema public revoke execute on functions from anon, authenticated, service_role";
+
+pub struct Blueprint {
+    /// Each with its name, in order.
+    scripts: Vec<(String, String)>,
+    /// That of the Postgres which they were written for.
+    major_version: Option<u32>,
+}
 
 impl Blueprint {
     pub fn demo() -> Self {
@@ -29,55 +40,40 @@ impl Blueprint {
             demo_file!("migrations/0003_writes.sql"),
             demo_file!("seed.sql"),
         ];
-        Self(files.map(|(name, sql)| (name.to_owned(), sql.to_owned())).into())
+        Self { scripts: files.map(|(name, sql)| (name.to_owned(), sql.to_owned())).into(), major_version: None }
     }
 
-    /// As the Supabase CLI reads it: `migrations/DIGITS_name.sql` by name, and then `seed.sql`.
     pub fn read(directory: &Path) -> Result<Self> {
-        let nested = directory.join("supabase");
-        let directory = if !directory.join("migrations").exists() && nested.is_dir() { &nested } else { directory };
-        let migrations = directory.join("migrations");
-        let entries = migrations.read_dir().with_context(|| {
-            format!("cannot read {}; --world takes the folder that holds migrations/", migrations.display())
-        })?;
-        let mut files = Vec::new();
-        for path in entries
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|kind| kind == "sql"))
-        {
-            let version = path.file_name().and_then(|name| name.to_str()?.split_once('_')).map(|(version, _)| version);
-            match version.is_some_and(|version| version.parse::<u128>().is_ok()) {
-                true => files.push(path),
-                false => tracing::warn!(
-                    "skipping {:?}, as Supabase would: a migration is named DIGITS_name.sql",
-                    path.display().to_string()
-                ),
-            }
+        let project = Project::find(directory);
+        let mut scripts = vec![(SUPABASE_PLATFORM.name.to_owned(), SUPABASE_PLATFORM.sql.to_owned())];
+        if !project.exposes_new_tables() {
+            scripts.push(("api.auto_expose_new_tables".to_owned(), NO_DEFAULT_GRANTS.to_owned()));
         }
-        ensure!(!files.is_empty(), "{} has no migration named DIGITS_name.sql", migrations.display());
-        files.sort();
-        files.extend(Some(directory.join("seed.sql")).filter(|seed| seed.exists()));
-        let read = |path: &Path| {
-            Ok((
-                path.display().to_string(),
-                text::read_script(path).with_context(|| format!("cannot read {}", path.display()))?,
-            ))
-        };
-        files.iter().map(|path| read(path)).collect::<Result<_>>().map(Self)
+        for path in project.scripts()? {
+            let sql = text::read_script(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            scripts.push((path.display().to_string(), sql));
+        }
+        Ok(Self { scripts, major_version: project.major_version() })
     }
 
     pub fn digest(&self) -> Digest {
-        Digest::of(self.0.iter().map(|(_, sql)| sql.as_str()).collect::<String>().as_bytes())
+        Digest::of(self.scripts.iter().map(|(_, sql)| sql.as_str()).collect::<String>().as_bytes())
     }
 
     /// Starts a server, which is removed when the world is dropped.
     pub async fn build(&self) -> Result<World> {
-        tracing::info!("loading {} scripts into a private Postgres", self.0.len());
-        let database = Database::create(tokio::task::spawn_blocking(Cluster::start).await??).await?;
+        tracing::info!("loading {} scripts into a private Postgres", self.scripts.len());
+        let database = Database::of(tokio::task::spawn_blocking(Cluster::start).await??);
         database.run(SUPABASE_STAND_IN).await?;
-        for (name, sql) in &self.0 {
-            database.run(Script { name, sql }).await?;
+        for (name, sql) in &self.scripts {
+            let Err(error) = database.run(Script { name, sql }).await else { continue };
+            match (self.major_version, database.major_version().await) {
+                (Some(wanted), Ok(found)) if found < wanted => bail!(
+                    "{error}. The project is for Postgres {wanted}, and this one is {found}; \
+                     ROWGATE_POSTGRES_BIN can name the programs of a newer one"
+                ),
+                _ => return Err(error.into()),
+            }
         }
         Ok(World::of(database).await?)
     }

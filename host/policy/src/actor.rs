@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature};
-use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
+use crate::name::{EXTENSION_SCHEMA, Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::resolved::Visibility;
 use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
 
@@ -47,7 +47,10 @@ impl Standing {
         let unfit = unfitness(role, &rights_of, catalog);
         let (search_path, path_setting) = Default::default();
         let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit };
-        let setting = format!("{}{}", catalog.search_path, if catalog.is_supabase() { ", extensions" } else { "" });
+        let setting = match catalog.engine {
+            Engine::Postgres => format!("{}, {EXTENSION_SCHEMA}", catalog.search_path),
+            _ => catalog.search_path.clone(),
+        };
         let usable: Vec<_> = standing.usable(&setting).iter().map(|schema| quote(schema)).collect();
         // Temporary tables come last, or the server would search them first.
         let path_setting = if usable.is_empty() { "pg_catalog".to_owned() } else { usable.join(", ") } + ", pg_temp";

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// Where Postgres databases keep their extensions by custom. It is searched last, whatever the login's path.
+pub const EXTENSION_SCHEMA: &str = "extensions";
+
 /// A name as a statement gives it, already unquoted and folded.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Name {
@@ -66,7 +69,7 @@ pub fn quote_if_needed(identifier: &str) -> String {
 }
 
 /// Splits a list of identifiers as Postgres does: quotes keep their contents, the rest is folded.
-pub(crate) fn split_identifiers(list: &str, separator: char) -> Vec<String> {
+pub fn split_identifiers(list: &str, separator: char) -> Vec<String> {
     let mut identifiers = Vec::new();
     let mut current = String::new();
     let mut quoted = false;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rowgate_policy::catalog::{Id, Snapshot, Type, TypeKind, ValueType};
-use rowgate_policy::name::quote_if_needed;
+use rowgate_policy::name::{EXTENSION_SCHEMA, quote_if_needed, split_identifiers};
 
 /// The built-in types that have no order.
 const UNSORTABLE: &str =
@@ -13,7 +13,9 @@ const HEADER_BYTES: i32 = 4;
 const MICROSECONDS: u32 = 6;
 
 pub(super) fn fill(snapshot: &mut Snapshot) {
-    let types = Types(snapshot.types.iter().map(|ty| (ty.id, ty)).collect());
+    let mut path = split_identifiers(&snapshot.search_path, ',');
+    path.push(EXTENSION_SCHEMA.to_owned());
+    let types = Types { by_id: snapshot.types.iter().map(|ty| (ty.id, ty)).collect(), path };
     for relation in &mut snapshot.relations {
         for column in &mut relation.columns {
             (column.value_type, column.sortable) = types.describe(column.type_id, column.type_modifier);
@@ -38,12 +40,16 @@ pub(super) fn fill(snapshot: &mut Snapshot) {
     }
 }
 
-struct Types<'a>(HashMap<Id, &'a Type>);
+struct Types<'a> {
+    by_id: HashMap<Id, &'a Type>,
+    /// The schemas in which the server finds an operator.
+    path: Vec<String>,
+}
 
 impl<'a> Types<'a> {
     /// The type, and those beneath it as long as they are domains.
     fn domains(&self, id: Id) -> impl Iterator<Item = &'a Type> {
-        std::iter::successors(self.0.get(&id).copied(), |ty| self.0.get(&ty.base?).copied())
+        std::iter::successors(self.by_id.get(&id).copied(), |ty| self.by_id.get(&ty.base?).copied())
     }
 
     /// With whether it can be sorted.
@@ -60,7 +66,7 @@ impl<'a> Types<'a> {
             }
             _ if !ty.labels.is_empty() => (ValueType::Enum(ty.labels.clone()), true),
             _ if ty.name == "citext" => (ValueType::Text { max_chars: None }, true),
-            _ => (ValueType::Other, matches!(ty.name.as_str(), "ltree" | "hstore")),
+            _ => (ValueType::Other, matches!(ty.name.as_str(), "ltree" | "hstore") && self.path.contains(&ty.schema)),
         }
     }
 }

@@ -40,7 +40,11 @@ impl Site {
 impl Cluster {
     /// Blocks until the server takes connections.
     pub fn start() -> Result<Self, Error> {
-        let programs = programs::directory().ok_or(Error::NotInstalled)?;
+        Self::start_from(programs::directory().ok_or(Error::NotInstalled)?)
+    }
+
+    /// As [`Self::start`], with the server's programs in this directory.
+    pub fn start_from(programs: PathBuf) -> Result<Self, Error> {
         let user = programs::unprivileged_user();
         let mut builder = tempfile::Builder::new();
         builder.prefix("rowgate-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Cluster, Error, Script};
-use crate::postgres::{Connection, Target};
+use crate::postgres::{Connection, Target, errors};
 
 /// Only a [`Cluster`] has these, so whoever holds one may change it at will.
 #[derive(Debug)]
@@ -15,8 +15,16 @@ pub struct Database {
 }
 
 impl Database {
-    pub async fn create(cluster: Cluster) -> Result<Self, Error> {
-        Self { cluster: Arc::new(cluster), name: "template1".to_owned() }.copy().await
+    /// The one named `postgres`, as Supabase's is, and as migrations call it in `ALTER DATABASE`.
+    pub fn of(cluster: Cluster) -> Self {
+        Self { cluster: Arc::new(cluster), name: "postgres".to_owned() }
+    }
+
+    /// That of its server.
+    pub async fn major_version(&self) -> Result<u32, Error> {
+        let sql = "select (current_setting('server_version_num')::int / 10000)::oid";
+        let found = connect(&self.url()).await?.client.query_one(sql, &[]).await;
+        found.and_then(|row| row.try_get(0)).map_err(|error| Error::Query(errors::cause(&error)))
     }
 
     /// Fails while anyone is connected to this one.
@@ -47,11 +55,11 @@ impl Database {
 
     /// On a connection of its own, since a dump leaves its settings behind.
     pub async fn run(&self, script: Script<'_>) -> Result<(), Error> {
-        script.run(&connect(&self.url()).await?).await
+        script.run(&connect(&self.url()).await?.client).await
     }
 
     async fn administer(&self, script: Script<'_>) -> Result<(), Error> {
-        script.run(&connect(&self.cluster.url("postgres")).await?).await
+        script.run(&connect(&self.cluster.url("template1")).await?.client).await
     }
 }
 

@@ -18,6 +18,7 @@ unix_socket_directories = '$PGHOST'
 timezone = 'UTC'
 fsync = off
 shared_buffers = 32MB
+max_locks_per_transaction = 256
 SETTINGS
     "$programs/pg_ctl" start --wait --log="$log"
 }

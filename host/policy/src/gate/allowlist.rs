@@ -59,7 +59,8 @@ const EXTENSIONS: &[(&str, &str)] = &[
         "gen_random_bytes gen_random_uuid gen_salt pgp_pub_encrypt pgp_pub_encrypt_bytea pgp_sym_encrypt \
          pgp_sym_encrypt_bytea",
     ),
-    ("postgis", "st_asgeojson st_asgml st_askml st_generatepoints st_transform"),
+    ("postgis", "st_asgeojson st_asgml st_askml st_clusterkmeans st_generatepoints st_transform"),
+    ("postgis_sfcgal", ""),
     ("seg", ""),
     ("tablefunc", "normal_rand"),
     ("tsm_system_rows", "system_rows"),
@@ -69,10 +70,20 @@ const EXTENSIONS: &[(&str, &str)] = &[
     ("vector", ""),
 ];
 
+/// Their functions that are declared immutable, and yet run SQL that is made from an argument.
+const MISDECLARED: &str = "st_fromflatgeobuftotable";
+
+/// Many of `postgis_raster`'s immutable functions run SQL from a string, so only these pass: the ones that share a
+/// name with a function on geometries, which would be refused with them.
+const RASTER: &str = "box3d bytea st_asbinary st_contains st_containsproperly st_convexhull st_coveredby st_covers \
+    st_dfullywithin st_disjoint st_dwithin st_envelope st_intersection st_intersects st_isempty st_memsize st_overlaps \
+    st_polygon st_setsrid st_snaptogrid st_srid st_summary st_touches st_transform st_union st_within";
+
 /// What an application's function may `SET` for its own run, apart from the planner's `enable_*`.
-const FUNCTION_SETTINGS: &str = "client_min_messages datestyle extra_float_digits hnsw.ef_search intervalstyle \
-    ivfflat.probes jit lock_timeout max_parallel_workers_per_gather pg_trgm.similarity_threshold \
-    pg_trgm.word_similarity_threshold plan_cache_mode random_page_cost row_security \
+const FUNCTION_SETTINGS: &str = "client_min_messages datestyle extra_float_digits hnsw.ef_search \
+    hnsw.iterative_scan hnsw.max_scan_tuples hnsw.scan_mem_multiplier intervalstyle ivfflat.iterative_scan \
+    ivfflat.max_probes ivfflat.probes jit lock_timeout max_parallel_workers_per_gather pg_trgm.similarity_threshold \
+    pg_trgm.strict_word_similarity_threshold pg_trgm.word_similarity_threshold plan_cache_mode random_page_cost row_security \
     search_path statement_timeout timezone work_mem";
 
 /// The system views that say nothing about this database.
@@ -92,9 +103,11 @@ pub(super) fn is_harmless(routine: &Routine) -> bool {
     let name = routine.name.as_str();
     match &routine.origin {
         Origin::Builtin => routine.immutable || BUILTIN.iter().any(|list| has(list, name)),
-        Origin::Extension(extension) => EXTENSIONS.iter().any(|(known, list)| {
-            known == extension && !routine.security_definer && (routine.immutable || has(list, name))
-        }),
+        Origin::Extension(_) if routine.security_definer || has(MISDECLARED, name) => false,
+        Origin::Extension(extension) if extension == "postgis_raster" => has(RASTER, name),
+        Origin::Extension(extension) => {
+            EXTENSIONS.iter().any(|(known, list)| known == extension && (routine.immutable || has(list, name)))
+        }
         Origin::Application => false,
     }
 }

@@ -33,7 +33,6 @@ pub(crate) use rewrite::{MAX_REWRITTEN_BYTES, cannot_rewrite, too_many_rewrites}
 pub(crate) use splice::Positions;
 pub use statement::MAX_STATEMENT_BYTES;
 pub(crate) use statement::{ensure_query, ensure_short, only_statement, row_lock, write_detected};
-pub use syntax::split_script;
 pub(crate) use syntax::too_deep;
 pub(crate) use tokens::{MAX_LOGGED_CHARS, is_reserved, redact};
 

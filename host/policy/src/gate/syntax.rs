@@ -93,14 +93,3 @@ fn locate(sql: &str, tokens: &[Token], message: &str) -> Option<usize> {
     });
     suspects.get(innocent).map(|token| token.start).or_else(|| sql.rfind(near))
 }
-
-/// The statements of a script, each from its first token, with that token's byte offset. A script
-/// that does not parse stays whole, for the server to say where it fails.
-pub fn split_script(script: &str) -> Vec<(usize, &str)> {
-    let statements = stacker::grow(BASE_STACK, || pg_query::split_with_parser(script)).unwrap_or_else(|_| vec![script]);
-    let located = statements.into_iter().map(|statement| {
-        let comments = tokens::scan(statement).ok().and_then(|tokens| Some(tokens.first()?.start)).unwrap_or_default();
-        (statement.as_ptr().addr() - script.as_ptr().addr() + comments, &statement[comments..])
-    });
-    located.collect()
-}

@@ -21,6 +21,7 @@ use routines::Routines;
 use secrets::Secrets;
 pub(crate) use secrets::mentions;
 use stated::Tables;
+pub use stated::is_supabase_schema;
 pub use summary::PolicySummary;
 pub(crate) use writes::NewValue;
 

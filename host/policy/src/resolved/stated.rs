@@ -10,8 +10,21 @@ use crate::rules::At;
 use crate::{Access, Engine, Result, Rules, TableRules, Verb};
 
 /// Supabase's own schemas, which stay hidden unless the policy names a table in them.
-const SUPABASE_SCHEMAS: &[&str] =
-    &["auth", "storage", "realtime", "_realtime", "vault", "extensions", "pgbouncer", "net", "cron", "pgmq"];
+const SUPABASE_SCHEMAS: &[&str] = &[
+    "auth",
+    "storage",
+    "realtime",
+    "_realtime",
+    "vault",
+    "extensions",
+    "pgbouncer",
+    "net",
+    "cron",
+    "pgmq",
+    "pgtle",
+    "_analytics",
+    "_supavisor",
+];
 const SUPABASE_SCHEMA_PREFIXES: &[&str] = &["graphql", "pgsodium", "supabase_"];
 
 /// A policy for every relation of a catalog.
@@ -218,6 +231,6 @@ impl<'a> Entries<'a> {
     }
 }
 
-fn is_supabase_schema(schema: &str) -> bool {
+pub fn is_supabase_schema(schema: &str) -> bool {
     SUPABASE_SCHEMAS.contains(&schema) || SUPABASE_SCHEMA_PREFIXES.iter().any(|prefix| schema.starts_with(prefix))
 }
