@@ -21,7 +21,10 @@ fn world(migration: &str) -> Host {
 
 /// Creates extensions in `schema`, which the rest of the script then has on its search path.
 fn extensions_in(schema: &str, names: &[&str]) -> String {
-    let create: String = names.iter().map(|name| format!("create extension {name:?} schema {schema};")).collect();
+    let create: String = names
+        .iter()
+        .map(|name| format!("drop extension if exists {name:?}; create extension {name:?} schema {schema};"))
+        .collect();
     format!(
         "create schema if not exists {schema}; grant usage on schema {schema} to public; {create}
         set search_path = public, {schema};"

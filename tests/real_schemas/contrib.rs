@@ -56,8 +56,8 @@ const QUERIES: &str = r"
     select 1 - 2, 5 % 3, 'a' || 'b', '[1]'::jsonb -> 0 is null, array['a'] @> array['a'], 'a' ~ 'a', now() - now(), @ -1
 ";
 
-fn people(schema: &str, platform: &str) -> (Database, Agent) {
-    let database = Database::with(&[platform, &(extensions_in(schema, COMMON) + PEOPLE)]);
+fn people(schema: &str) -> (Database, Agent) {
+    let database = Database::with(&[SHIM, &(extensions_in(schema, COMMON) + PEOPLE)]);
     let policy = "policy.tables.people = { access = 'read-write' }";
     let agent = database.configured(&format!("{BOTH_PLUGINS}{policy}")).user(ALICE).agent();
     (database, agent)
@@ -66,7 +66,7 @@ fn people(schema: &str, platform: &str) -> (Database, Agent) {
 #[test]
 fn their_functions_operators_and_casts_give_what_psql_gives() {
     for schema in ["public", "extensions"] {
-        let (database, mut agent) = people(schema, SHIM);
+        let (database, mut agent) = people(schema);
         assert_answers_as_psql(&database, &mut agent, QUERIES);
     }
 }
@@ -74,7 +74,7 @@ fn their_functions_operators_and_casts_give_what_psql_gives() {
 #[test]
 fn their_types_are_filtered_sorted_grouped_and_written_by_the_typed_tools() {
     for schema in ["public", "extensions", "off_the_path"] {
-        let (_database, mut agent) = people(schema, SHIM);
+        let (_database, mut agent) = people(schema);
         assert_every_column_serves(&mut agent, "people");
         let values = json!({"email": "Cy@x", "owner": ALICE, "facts": "k=>v", "path": "a.b", "aliases": ["C"]});
         let row = agent.call("create_people", json!({"values": values})).rows()[0].clone();
@@ -86,7 +86,7 @@ fn their_types_are_filtered_sorted_grouped_and_written_by_the_typed_tools() {
 
 #[test]
 fn only_what_runs_sql_from_a_string_or_changes_a_setting_is_refused() {
-    let (database, mut agent) = people("extensions", SHIM);
+    let (database, mut agent) = people("extensions");
     let refused = refused_parts(&database, &mut agent, COMMON);
     assert_eq!(refused, "connectby crosstab crosstab2 crosstab3 crosstab4 set_limit");
 }

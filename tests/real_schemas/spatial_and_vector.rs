@@ -58,6 +58,8 @@ fn their_values_are_exact_through_sql_and_the_typed_tools() {
         assert_eq!(agent.call("run_readonly_sql", nearest).rows(), json!([[2]]));
         let values = json!({"id": 4, "owner": ALICE, "shape": "SRID=4326;POINT(1 2)", "embedding": [0.5, 1, 2]});
         agent.call("create_places", json!({"values": values})).ok();
+        let as_written = json!({"filters": [{"column": "shape", "op": "eq", "value": "SRID=4326;POINT(1 2)"}]});
+        assert_eq!(agent.call("search_places", as_written).rows()[0][0], 4);
         let stored = agent.sql("select st_astext(shape), embedding from places where id = 4");
         assert_eq!(stored.rows(), json!([["POINT(1 2)", "[0.5,1,2]"]]));
     }
@@ -66,7 +68,13 @@ fn their_values_are_exact_through_sql_and_the_typed_tools() {
 #[test]
 fn only_what_runs_sql_from_a_string_reads_statistics_or_changes_tables_is_refused() {
     let (database, mut agent) = places("extensions", &["vector", "postgis", "postgis_raster"]);
-    assert_eq!(refused_parts(&database, &mut agent, &["vector", "postgis"]), "");
+    assert_eq!(
+        refused_parts(&database, &mut agent, &["vector", "postgis"]),
+        "_postgis_index_extent _postgis_join_selectivity _postgis_selectivity _postgis_stats addgeometrycolumn \
+         dropgeometrycolumn dropgeometrytable find_srid populate_geometry_columns postgis_constraint_dims \
+         postgis_constraint_srid postgis_constraint_type postgis_extensions_upgrade st_estimatedextent st_findextent \
+         st_fromflatgeobuftotable updategeometrysrid"
+    );
     agent.sql("select st_mapalgebra(null::raster, '8BUI', '(select 1)')").fails("function-denied");
 }
 

@@ -73,7 +73,8 @@ impl Actor {
         }
         let (dialect, value_type) = (self.engine().dialect(), &column.value_type);
         let mut among = |form: &dyn Fn(String) -> String, subject: String| {
-            let bound: Vec<_> = values.iter().map(|value| form(bind(column, value.clone()))).collect();
+            let operands = values.iter().map(|value| dialect.comparable_value(column, bind(column, value.clone())));
+            let bound: Vec<_> = operands.map(form).collect();
             format!("{} in ({})", form(subject), bound.join(", "))
         };
         let name = dialect.quote(&column.name);

@@ -30,6 +30,11 @@ pub trait Dialect: Sync {
         self.quote(&column.name)
     }
 
+    /// A bound value for that column, in the form that [`Self::comparable`] gives the column.
+    fn comparable_value(&self, _: &Attribute, operand: String) -> String {
+        operand
+    }
+
     /// What `GROUP BY` needs, so that only equal values of a column share a group.
     fn groups(&self, column: &Attribute) -> Vec<String> {
         vec![self.comparable(column)]

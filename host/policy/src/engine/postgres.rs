@@ -23,6 +23,15 @@ impl Dialect for Postgres {
         self.quote(&column.name) + cast
     }
 
+    /// Read as the column's type and printed again, since one value has many spellings. The `CASE` tells the
+    /// server that type without naming it, and is planned away.
+    fn comparable_value(&self, column: &Attribute, operand: String) -> String {
+        if column.sortable || column.value_type == ValueType::Json {
+            return operand;
+        }
+        format!("(case when false then {} else {operand} end)::text", self.quote(&column.name))
+    }
+
     fn ilike(&self, column: &str, pattern: &str) -> String {
         format!("{column}::text ilike {pattern}")
     }

@@ -65,6 +65,16 @@ impl Script<'_> {
     }
 
     async fn apply(&self, client: &Client, written: Statement<'_>) -> Result<(), Error> {
+        let supply = async |name: &str| {
+            let asked = written.extensions().into_iter().find(|(created, _)| created == name);
+            let supplied = extensions::supply(client, name, asked.and_then(|(_, schema)| schema)).await;
+            supplied.map_err(|error| self.failed(written.offset, 0, describe(&error)))
+        };
+        if written.is(&["create extension"])
+            && let Some((name, _)) = written.extensions().pop().filter(|(name, _)| extensions::is_never_real(name))
+        {
+            return supply(&name).await.map(drop);
+        }
         let mut text = Cow::from(written.text);
         let error = loop {
             let statement = Statement { text: &text, ..written };
@@ -81,20 +91,16 @@ impl Script<'_> {
                     Ok(()) => return Ok(()),
                     Err(error) => break error,
                 },
-                Remedy::Supply(name) => {
-                    let schema = statement.extensions().into_iter().find(|(created, _)| *created == name);
-                    let supplied = extensions::supply(client, &name, schema.and_then(|(_, schema)| schema)).await;
-                    if !supplied.map_err(|error| self.failed(written.offset, 0, describe(&error)))? {
-                        break error;
-                    }
-                }
+                Remedy::Supply(name) if supply(&name).await? => {}
                 Remedy::Prepare(sql) if guarded(client, client.batch_execute(&sql)).await.is_ok() => {}
                 Remedy::Omit(bytes) => {
                     // Blanked, so that an error's position holds.
                     let blank: String = text[bytes.clone()].chars().map(|_| ' ').collect();
                     text.to_mut().replace_range(bytes, &blank);
                 }
-                Remedy::SkipAmongExtensions(_) | Remedy::SkipIndex | Remedy::Prepare(_) => break error,
+                Remedy::SkipAmongExtensions(_) | Remedy::SkipIndex | Remedy::Supply(_) | Remedy::Prepare(_) => {
+                    break error;
+                }
             }
         };
         let mut cause = describe(&error);
@@ -132,9 +138,6 @@ async fn send(client: &Client, statement: &Statement<'_>) -> Outcome {
     }
     if !statement.is(&["create extension"]) {
         return client.batch_execute(statement.text).await;
-    }
-    for (name, schema) in statement.extensions().into_iter().filter(|(name, _)| extensions::is_never_real(name)) {
-        extensions::supply(client, &name, schema).await?;
     }
     // As on Supabase, so that the application's default privileges do not reach an extension's functions.
     client.batch_execute("set local role supabase_admin").await?;

@@ -69,14 +69,22 @@ impl Remedy {
 }
 
 /// Supabase's own schemas gain tables, columns and triggers with each release, and dumps repeat them.
-fn for_platform(statement: &Statement<'_>, subject: Subject, report: &DbError, named: &str) -> Option<Remedy> {
+fn for_platform(
+    statement: &Statement<'_>,
+    Subject { head, rest }: Subject,
+    report: &DbError,
+    named: &str,
+) -> Option<Remedy> {
     let (state, message) = (report.code().code(), report.message());
-    let only_names_it = statement.is(&["grant", "revoke", "drop", "comment"]) && !statement.has_several_subjects();
-    let Subject { head, rest } = subject;
-    let is_own = is_supabase_schema(&head) && (rest.is_some() || !statement.is(&["create table", "create view"]));
-    if !is_own {
-        return (state == "42883" && only_names_it && !statement.is(&["drop"]))
-            .then_some(Remedy::SkipAmongExtensions(head));
+    let has = |word: &str| statement.tokens().any(|token| token.is(word));
+    let only_names_it = statement.is(&["grant", "revoke", "drop", "comment"]);
+    if only_names_it && statement.has_several_subjects() {
+        return None;
+    }
+    if !(is_supabase_schema(&head) && (rest.is_some() || has("schema") || has("publication"))) {
+        let is_about_a_function = statement.is(&["grant", "revoke"]) && (has("function") || has("procedure"));
+        let lacks_it = state == "42883" || message.starts_with("type ");
+        return (is_about_a_function && lacks_it).then_some(Remedy::SkipAmongExtensions(head));
     }
     let lacks_column = statement.rows.is_some() || (statement.is(&["insert"]) && message.contains("of relation"));
     if state == "42703" && lacks_column {
@@ -84,7 +92,7 @@ fn for_platform(statement: &Statement<'_>, subject: Subject, report: &DbError, n
         return Some(Remedy::Prepare(format!("alter table {schema}.{table} add column {column} text")));
     }
     let lacks_own_part = message.contains(&format!("{head}.")) || (state == "3F000" && named == head);
-    let drops_a_part = statement.is(&["alter table"]) && statement.tokens().any(|token| token.is("drop"));
+    let drops_a_part = statement.is(&["alter table"]) && has("drop");
     let is_lacking = UNDEFINED.contains(&state) && (lacks_own_part || only_names_it || drops_a_part);
     // A call may be how the application's rows are made.
     let is_call = statement.is(&["select"]) && !statement.is(&["select setval", "select pg_catalog . setval"]);
