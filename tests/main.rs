@@ -25,6 +25,7 @@ mod public_data;
 mod real_schemas;
 mod records;
 mod sandbox;
+mod scale;
 mod schema_doc;
 mod schema_tools;
 mod serve;

@@ -1,10 +1,11 @@
 //! An identity under a policy: which database role it takes, and what that role can reach.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Signature};
+use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Routine};
+use crate::documents::Listing;
 use crate::name::{EXTENSION_SCHEMA, Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::resolved::Visibility;
 use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
@@ -27,6 +28,8 @@ pub(crate) struct Standing {
     path_setting: String,
     /// Why no statement may run as this role.
     unfit: Option<Failure>,
+    /// By the database's grants, and with those presumed. Each is made when it is first asked for.
+    listings: [OnceLock<Listing>; 2],
 }
 
 impl Standing {
@@ -45,8 +48,8 @@ impl Standing {
             .map(|schema| schema.name.clone())
             .collect();
         let unfit = unfitness(role, &rights_of, catalog);
-        let (search_path, path_setting) = Default::default();
-        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit };
+        let (search_path, path_setting, listings) = Default::default();
+        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit, listings };
         let setting = match catalog.engine {
             Engine::Postgres => format!("{}, {EXTENSION_SCHEMA}", catalog.search_path),
             _ => catalog.search_path.clone(),
@@ -268,10 +271,10 @@ impl Actor {
             || grants.any(|grant| covers(grant.column.as_deref()) && self.has_rights_of(&grant.role))
     }
 
-    pub(crate) fn may_run(&self, signature: &Signature) -> bool {
+    pub fn may_run(&self, routine: &Routine) -> bool {
         self.presumes_grants
             || !self.engine().has_roles()
-            || signature.callers.iter().any(|role| self.has_rights_of(role))
+            || routine.callers.iter().any(|role| self.has_rights_of(role))
     }
 
     pub fn may_select(&self, relation: &Relation) -> bool {
@@ -294,6 +297,10 @@ impl Actor {
 
     pub(crate) fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
         self.policy.catalog.relations.iter().filter(|relation| self.sees(relation))
+    }
+
+    pub(crate) fn listing(&self) -> &Listing {
+        self.standing.listings[usize::from(self.presumes_grants)].get_or_init(|| Listing::of(self))
     }
 
     /// The shortest name by which a statement reaches `relation`.

@@ -160,6 +160,11 @@ impl Policy {
         self.table(relation).visibility != Visibility::Shown
     }
 
+    /// Whether the operator allows this route around row-level security on purpose.
+    pub fn excuses(&self, relation: &Relation) -> bool {
+        self.table(relation).bypasses_rls
+    }
+
     /// Whether it opens any table or procedure for writing.
     pub fn opens_writes(&self) -> bool {
         self.limits.max_affected_rows.is_some() || self.procedures().iter().any(|procedure| procedure.writes)
