@@ -21,7 +21,8 @@ left join lateral (
             select json_build_object('extension', e.extname)::text
             from pg_depend d join pg_extension e on e.oid = d.refobjid
             where d.classid = 'pg_proc'::regclass and d.objid = p.oid and d.deptype = 'e'
-        ), 'application') as origin,
+        -- Postgres makes the constructors of a range type itself.
+        ), case when l.lanname = 'internal' and p.prosrc ~ '^(multi)?range_constructor' then 'builtin' else 'application' end) as origin,
         p.prosecdef as security_definer,
         pg_get_userbyid(p.proowner) as owner,
         array(
