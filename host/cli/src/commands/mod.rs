@@ -5,6 +5,7 @@ mod call;
 mod doctor;
 mod eval;
 mod plugin;
+mod rls;
 mod run;
 mod serve;
 
@@ -18,6 +19,7 @@ pub use call::call;
 pub use doctor::doctor;
 pub use eval::{agent, eval, score};
 pub use plugin::plugin;
+pub use rls::rls;
 pub use run::run;
 pub use serve::serve;
 

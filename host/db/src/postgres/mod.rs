@@ -7,6 +7,7 @@ mod connection;
 pub(crate) mod errors;
 mod lookup;
 pub(crate) mod meter;
+mod overlap;
 mod own;
 mod params;
 mod pool;
@@ -32,6 +33,7 @@ pub(crate) use connect::{Target, is_connection_string};
 pub(crate) use connection::Connection;
 pub(crate) use own::OwnDatabase;
 use pool::Pool;
+pub(crate) use probe::Prelude;
 
 pub(crate) struct Postgres {
     statements: Pool,
