@@ -79,6 +79,8 @@ fn their_types_are_filtered_sorted_grouped_and_written_by_the_typed_tools() {
         let values = json!({"email": "Cy@x", "owner": ALICE, "facts": "k=>v", "path": "a.b", "aliases": ["C"]});
         let row = agent.call("create_people", json!({"values": values})).rows()[0].clone();
         assert_eq!([&row[0], &row[3], &row[4], &row[5]], ["Cy@x", "{C}", r#""k"=>"v""#, "a.b"], "{schema}");
+        let respelled = json!({"filters": [{"column": "facts", "op": "eq", "value": "k => v"}]});
+        assert_eq!(agent.call("search_people", respelled).rows(), json!([row]), "{schema}");
         let key = if schema == "off_the_path" { "Cy@x" } else { "cY@X" };
         assert_eq!(agent.call("get_people_by_pk", json!({"key": {"email": key}})).rows(), json!([row]), "{schema}");
     }

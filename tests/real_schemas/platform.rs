@@ -2,9 +2,9 @@
 
 use super::*;
 
-/// Each migration loads, and then gives this for its expression as the superuser.
 #[test]
 fn migrations_can_use_each_service() {
+    // A migration, what the superuser then selects, and its value.
     let cases = [
         ("select vault.update_secret(vault.create_secret('a', 'key'), 'b')", "decrypted_secret from vault.decrypted_secrets", "b"),
         (
@@ -15,7 +15,8 @@ fn migrations_can_use_each_service() {
             "z",
         ),
         (
-            "do $$ begin create extension if not exists pgmq; perform pgmq.create('Jobs'); end $$;
+            "do $$ begin create extension if not exists pgmq; exception when others then null; end $$;
+            select pgmq.create('Jobs');
             alter table pgmq.q_jobs enable row level security;
             select pgmq.send_batch('Jobs', array['1', '2', '3']::jsonb[]); select pgmq.archive('Jobs', 1); select pgmq.pop('Jobs')",
             "(select message from pgmq.a_jobs)::text || message from pgmq.read('Jobs', 30, 5)",

@@ -21,12 +21,12 @@ const SHOP: &str = r#"
     create table goods (
         id int primary key, price price, prices price[], tags tags, kind "Vertrieb Süd"."Größe", kinds "Vertrieb Süd"."Größe"[],
         grid int[][], size size, sizes size[], span float_range, days daterange, many int4multirange, wait interval,
-        address inet, words tsvector, spot point, bits varbit, cost money, page xml, docs jsonb[], zoned timetz
+        address inet, words tsvector, spot point, bits varbit, page xml, docs jsonb[], zoned timetz
     );
     insert into goods values (
         8, 9007199254740993, '{1,NULL}', '{"a,b",""}', 'it''s, "odd"', '{groß,klein}', '{{1,2},{3,4}}', (1, 'a "b"'),
         array[(2, null)::size], '[0.1,2)', '[2030-01-01,)', '{[1,2),[5,7)}', '1 mon -2 days 00:00:00.000001', '10.0.0.1/8',
-        'a:1 b', '(0.1,2)', '0101', 1234.5, '<a/>', array['{"a": 1}'::jsonb], '10:00+02'
+        'a:1 b', '(0.1,2)', '0101', '<a/>', array['{"a": 1}'::jsonb], '10:00+02'
     );
 
     create table events (id int, day date, owner uuid, primary key (id, day)) partition by range (day);
@@ -63,6 +63,7 @@ fn sql_on_each_gives_what_psql_gives() {
         select * from "Order", "order"
         select enum_range(null::"Vertrieb Süd"."Größe"), max("Größe") from "Vertrieb Süd"."Aufträge" where "Größe" > 'klein'
         table goods
+        select 1234.5::money
         select (size).label, sizes[1].width, grid[2][1:2], price + 1, 5::price, tags && '{""}', span @> 1::float8 from goods
         select float_range(1, 2), float_multirange(span), upper(days), unnest(many), row(1, 'a')::size from goods
         select * from events order by id

@@ -96,7 +96,8 @@ create table if not exists auth.users (
 );
 
 create table if not exists auth.identities (
-    provider_id text not null,
+    -- Null in seeds from before it was added.
+    provider_id text,
     user_id uuid not null references auth.users on delete cascade,
     identity_data jsonb not null,
     provider text not null,

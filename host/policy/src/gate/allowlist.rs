@@ -56,7 +56,7 @@ const EXTENSIONS: &[(&str, &str)] = &[
     ),
     (
         "pgcrypto",
-        "gen_random_bytes gen_random_uuid gen_salt pgp_pub_encrypt pgp_pub_encrypt_bytea pgp_sym_encrypt \
+        "fips_mode gen_random_bytes gen_random_uuid gen_salt pgp_pub_encrypt pgp_pub_encrypt_bytea pgp_sym_encrypt \
          pgp_sym_encrypt_bytea",
     ),
     ("postgis", "st_asgeojson st_asgml st_askml st_clusterkmeans st_generatepoints st_transform"),

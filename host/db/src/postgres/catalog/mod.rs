@@ -77,7 +77,7 @@ impl CatalogReader {
         let (cache, whose, when) = (self.cache.clone(), server.clone(), state.clone());
         let assembling = spawn_blocking(move || {
             let Server { version, login, search_path, .. } = whose.clone();
-            let snapshot = Snapshot { version, login, search_path, ..parts::assemble(answers).map_err(unreadable)? };
+            let snapshot = Snapshot { version, login, ..parts::assemble(answers, search_path).map_err(unreadable)? };
             if let Some(cache) = cache
                 && let Some(entry) = Entry::new(when, &snapshot)
             {

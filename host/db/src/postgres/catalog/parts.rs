@@ -32,9 +32,10 @@ pub(super) const QUERIES: [&str; 13] = [
 ];
 
 /// Takes the rows of each of the [`QUERIES`].
-pub(super) fn assemble(answers: [Rows; QUERIES.len()]) -> Result<Snapshot> {
+pub(super) fn assemble(answers: [Rows; QUERIES.len()], search_path: String) -> Result<Snapshot> {
     let [schemas, roles, routines, operators, types, casts, grants, relations, of_relations @ ..] = answers;
     let mut snapshot = Snapshot {
+        search_path,
         schemas: all(schemas)?,
         roles: all(roles)?,
         routines: all(routines)?,

@@ -28,8 +28,12 @@ const PARTIAL: &[(&str, &str, &str)] = &[
 const WHOLE: &str = "stand-in";
 const INCOMPLETE: &str = "incomplete stand-in";
 
-pub(super) fn is_never_real(name: &str) -> bool {
+/// Whether a script here serves better than what the server has under that name.
+pub(super) async fn has_better_stand_in(client: &Client, name: &str) -> bool {
+    let available = "select from pg_available_extensions where name = $1";
     NEVER_REAL.iter().any(|(known, _)| *known == name)
+        || (PARTIAL.iter().any(|(known, ..)| *known == name)
+            && client.query(available, &[&name]).await.is_ok_and(|found| found.is_empty()))
 }
 
 /// False if the database has that extension already.

@@ -70,10 +70,11 @@ impl Script<'_> {
             let supplied = extensions::supply(client, name, asked.and_then(|(_, schema)| schema)).await;
             supplied.map_err(|error| self.failed(written.offset, 0, describe(&error)))
         };
-        if written.is(&["create extension"])
-            && let Some((name, _)) = written.extensions().pop().filter(|(name, _)| extensions::is_never_real(name))
-        {
-            return supply(&name).await.map(drop);
+        // Ahead of any failure, which a `DO` block might swallow.
+        for (name, _) in written.extensions() {
+            if extensions::has_better_stand_in(client, &name).await {
+                supply(&name).await?;
+            }
         }
         let mut text = Cow::from(written.text);
         let error = loop {

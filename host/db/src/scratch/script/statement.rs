@@ -92,6 +92,9 @@ impl<'a> Statement<'a> {
 
     /// The extensions that it creates, itself or in a `DO` block, each with the schema that it asks for.
     pub fn extensions(&self) -> Vec<(String, Option<String>)> {
+        if !self.is(&["create extension", "do"]) {
+            return Vec::new();
+        }
         let body = self.tokens().find_map(|token| token.contents()).filter(|_| self.is(&["do"]));
         let words: Vec<_> = Tokens::of(body.unwrap_or(self.text)).collect();
         let created = words.split(|word| word.is(";")).filter_map(|words| {
