@@ -57,10 +57,10 @@ fn their_values_are_exact_through_sql_and_the_typed_tools() {
         let nearest = json!({"sql": "select id from places order by embedding <-> $1 limit 1", "params": [[2, 0, 0]]});
         assert_eq!(agent.call("run_readonly_sql", nearest).rows(), json!([[2]]));
         let values = json!({"owner": ALICE, "shape": "SRID=4326;POINT(1 2)", "embedding": [0.5, 1, 2]});
-        agent.call("create_places", json!({"values": values})).ok();
+        let created = agent.call("create_places", json!({"values": values})).rows();
         let as_written = json!({"filters": [{"column": "shape", "op": "eq", "value": "SRID=4326;POINT(1 2)"}]});
-        assert_eq!(agent.call("search_places", as_written).rows()[0][0], 4);
-        let stored = agent.sql("select st_astext(shape), embedding from places where id = 4");
+        assert_eq!(agent.call("search_places", as_written).rows(), created);
+        let stored = agent.sql("select st_astext(shape), embedding from places where half is null");
         assert_eq!(stored.rows(), json!([["POINT(1 2)", "[0.5,1,2]"]]));
     }
 }

@@ -75,17 +75,17 @@ const MISDECLARED: &str = "st_fromflatgeobuftotable";
 
 /// Many of `postgis_raster`'s immutable functions run SQL from a string, so only these pass: the ones that share a
 /// name with a function on geometries, which would be refused with them.
-const RASTER: &str = "_st_intersects box3d bytea postgis_noop \
-    st_asbinary st_contains st_containsproperly st_convexhull st_coveredby st_covers \
-    st_dfullywithin st_disjoint st_dwithin st_envelope st_intersection st_intersects st_isempty st_memsize st_overlaps \
-    st_polygon st_setsrid st_snaptogrid st_srid st_summary st_touches st_transform st_union st_within";
+const RASTER: &str = "_st_intersects box3d bytea postgis_noop st_asbinary st_contains st_containsproperly \
+    st_convexhull st_coveredby st_covers st_dfullywithin st_disjoint st_dwithin st_envelope st_intersection \
+    st_intersects st_isempty st_memsize st_overlaps st_polygon st_setsrid st_snaptogrid st_srid st_summary st_touches \
+    st_transform st_union st_within";
 
 /// What an application's function may `SET` for its own run, apart from the planner's `enable_*`.
-const FUNCTION_SETTINGS: &str = "client_min_messages datestyle extra_float_digits hnsw.ef_search \
-    hnsw.iterative_scan hnsw.max_scan_tuples hnsw.scan_mem_multiplier intervalstyle ivfflat.iterative_scan \
-    ivfflat.max_probes ivfflat.probes jit lock_timeout max_parallel_workers_per_gather pg_trgm.similarity_threshold \
-    pg_trgm.strict_word_similarity_threshold pg_trgm.word_similarity_threshold plan_cache_mode random_page_cost row_security \
-    search_path statement_timeout timezone work_mem";
+const FUNCTION_SETTINGS: &str = "client_min_messages datestyle extra_float_digits hnsw.ef_search hnsw.iterative_scan \
+    hnsw.max_scan_tuples hnsw.scan_mem_multiplier intervalstyle ivfflat.iterative_scan ivfflat.max_probes \
+    ivfflat.probes jit lock_timeout max_parallel_workers_per_gather pg_trgm.similarity_threshold \
+    pg_trgm.strict_word_similarity_threshold pg_trgm.word_similarity_threshold plan_cache_mode random_page_cost \
+    row_security search_path statement_timeout timezone work_mem";
 
 /// The system views that say nothing about this database.
 pub(super) fn is_harmless_view(view: &Relation) -> bool {

@@ -77,7 +77,13 @@ impl<'a> Writer<'a> {
     fn select(&mut self, plan: &QueryPlan, limit: u64) -> Result<String> {
         let dialect = self.dialect;
         let mut columns = plan.columns.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?;
-        let computed = plan.aggregates.iter().map(|aggregate| self.aggregate(aggregate)).collect::<Result<Vec<_>>>()?;
+        let mut computed = plan.aggregates.iter().map(|each| self.aggregate(each)).collect::<Result<Vec<_>>>()?;
+        // A column may itself be called `count`, and an order must tell the two apart.
+        for Computed { name, .. } in &mut computed {
+            while columns.iter().any(|column| column.name.eq_ignore_ascii_case(name)) {
+                name.push('_');
+            }
+        }
         let conditions = plan.filters.iter().map(|filter| self.condition(filter)).collect::<Result<Vec<_>>>()?;
         let is_grouped = !computed.is_empty();
         if columns.is_empty() && !is_grouped {
