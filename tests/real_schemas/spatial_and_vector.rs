@@ -25,7 +25,7 @@ const QUERIES: &str = "
     select st_astext(shape), st_asewkt(spot), st_asgeojson(shape), st_x(shape), st_srid(shape), geometrytype(shape) from places
     select st_asgeojson(p.*, 'shape'), shape::json::text, to_jsonb(shape)::text, shape::text, st_asbinary(shape) from places p
     select st_distance(spot, st_makepoint(0, 0)::geography), st_dwithin(spot, 'POINT(1 1)', 10), st_distancesphere(shape, shape) from places
-    select id from places where shape && st_makeenvelope(0, 0, 9, 60, 4326) order by shape <-> 'SRID=4326;POINT(9 9)'
+    select id from places where id = id and shape && st_makeenvelope(0, 0, 9, 60, 4326) order by shape <-> 'SRID=4326;POINT(9 9)'
     select st_astext(st_transform(shape, 3857)), st_area(st_buffer(spot, 10)), st_intersects(shape, st_buffer(shape, 1)) from places
     select st_astext(st_intersection(shape, shape)), st_contains(shape, shape), st_askml(shape), shape::point, shape = shape from places
     select st_extent(shape), st_astext(st_union(shape)), st_astext(st_centroid(st_collect(shape))), st_makeline(shape order by id) from places

@@ -74,8 +74,8 @@ const EXTENSIONS: &[(&str, &str)] = &[
 const MISDECLARED: &str = "st_fromflatgeobuftotable";
 
 /// Many of `postgis_raster`'s immutable functions run SQL from a string, so only these pass: the ones that share a
-/// name with a function on geometries, which would be refused with them.
-const RASTER: &str = "_st_intersects box3d bytea postgis_noop st_asbinary st_contains st_containsproperly \
+/// name or an operator with those on geometries, which would be refused with them.
+const RASTER: &str = "_st_intersects box3d bytea postgis_noop raster_hash st_asbinary st_contains st_containsproperly \
     st_convexhull st_coveredby st_covers st_dfullywithin st_disjoint st_dwithin st_envelope st_intersection \
     st_intersects st_isempty st_memsize st_overlaps st_polygon st_setsrid st_snaptogrid st_srid st_summary st_touches \
     st_transform st_union st_within";
