@@ -8,6 +8,7 @@ mod config;
 mod environment;
 mod examination;
 mod session;
+mod supabase_project;
 mod terminal;
 mod text;
 mod toml_file;
