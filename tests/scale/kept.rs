@@ -65,8 +65,6 @@ fn the_server_is_asked_only_for_what_may_have_changed() {
     assert_eq!(launch(), Work { digests: 0, loads: 0 });
     database.psql("alter table t rename n to m");
     assert_eq!(launch().loads, 1);
-    database.pg_ctl("restart");
-    assert_eq!(launch().loads, 1);
 
     let damages: [fn(&mut Vec<u8>); 3] =
         [Vec::clear, |bytes| bytes.truncate(bytes.len() / 2), |bytes| *bytes.last_mut().unwrap() ^= 1];
@@ -78,6 +76,9 @@ fn the_server_is_asked_only_for_what_may_have_changed() {
         }
         assert_eq!((launch().loads, launch().loads), (1, 0));
     }
+
+    database.pg_ctl("restart");
+    assert_eq!(launch().loads, 1);
 
     fs::set_permissions(&cache, fs::Permissions::from_mode(0o777)).unwrap();
     let shared = work_of(&database, || assert_contains(host.sql("table t").exits(0).stderr, "not caching schemas"));
