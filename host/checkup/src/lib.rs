@@ -1,1 +1,3 @@
 //! What an operator asks of a database without a model: where row-level security is open, and who sees what.
+
+pub mod doctor;

@@ -6,6 +6,7 @@ mod cache;
 mod commands;
 mod config;
 mod environment;
+mod examination;
 mod session;
 mod terminal;
 mod text;
@@ -47,6 +48,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
             Command::Agent(args) => commands::agent(args).await,
             Command::Eval(args) => commands::eval(*args).await,
             Command::Score(args) => commands::score(args).await,
+            Command::Doctor(args) => commands::doctor(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
             Command::Admin(args) => commands::admin(args).await,
         }

@@ -2,6 +2,7 @@
 
 mod call;
 mod catalog;
+mod connect;
 mod connection;
 pub(crate) mod errors;
 mod lookup;
@@ -9,8 +10,8 @@ pub(crate) mod meter;
 mod own;
 mod params;
 mod pool;
+mod probe;
 mod read;
-mod target;
 mod transaction;
 pub(crate) mod values;
 mod write;
@@ -27,10 +28,10 @@ use tokio_util::task::TaskTracker;
 use crate::driver::{Driver, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 use catalog::CatalogReader;
+pub(crate) use connect::{Target, is_connection_string};
 pub(crate) use connection::Connection;
 pub(crate) use own::OwnDatabase;
 use pool::Pool;
-pub(crate) use target::Target;
 
 pub(crate) struct Postgres {
     statements: Pool,
@@ -43,7 +44,7 @@ pub(crate) struct Postgres {
 
 impl Postgres {
     pub fn new(settings: &Settings) -> Result<Self, UrlError> {
-        let target = Arc::new(Target::parse(&settings.url).map_err(|error| UrlError(error.to_string()))?);
+        let target = Arc::new(Target::parse(&settings.url, &settings.directory)?);
         let cancellations = TaskTracker::new();
         let pool = |size| Pool::new(Arc::clone(&target), size, cancellations.clone());
         Ok(Self {

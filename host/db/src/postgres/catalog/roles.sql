@@ -7,6 +7,10 @@ with membership as (
     select datdba, 'pg_database_owner'::regrole::oid from pg_database where datname = current_database()
 )
 select r.rolname as name, r.rolsuper or r.rolbypassrls as bypasses_rls, i.inherits,
+    to_json(array_remove(array[
+        case when r.rolsuper then 'SUPERUSER' end, case when r.rolbypassrls then 'BYPASSRLS' end,
+        case when r.rolcreaterole then 'CREATEROLE' end, case when r.rolreplication then 'REPLICATION' end
+    ], null)) as powers,
     pg_has_role(session_user, r.oid, case when current_setting('server_version_num')::int >= 160000 then 'SET' else 'MEMBER' end) as assumable
 from pg_roles r
 left join (select member, json_agg(pg_get_userbyid(roleid)) as inherits from membership group by member) i on i.member = r.oid

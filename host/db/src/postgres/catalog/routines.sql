@@ -9,7 +9,8 @@ select p.oid as id, s.nspname as schema, p.proname as name,
     result.typtype = 'c' or result.oid = 'record'::regtype as returns_row,
     coalesce(detail.origin, 'builtin') as origin,
     detail.security_definer, detail.arguments, to_json(detail.plain_arguments) as plain_arguments, to_json(detail.types) as types,
-    detail.defaults, to_json(detail.settings) as settings, detail.body, detail.signature
+    detail.defaults, to_json(detail.settings) as settings, detail.body, detail.signature,
+    detail.owner, to_json(detail.callers) as callers, detail.identity_arguments, detail.is_trigger
 from pg_proc p
 join pg_namespace s on s.oid = p.pronamespace and s.nspname !~ '^pg_(toast|temp_)'
 join pg_type result on result.oid = p.prorettype
@@ -22,6 +23,13 @@ left join lateral (
             where d.classid = 'pg_proc'::regclass and d.objid = p.oid and d.deptype = 'e'
         ), 'application') as origin,
         p.prosecdef as security_definer,
+        pg_get_userbyid(p.proowner) as owner,
+        array(
+            select case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee) end
+            from aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) acl
+        ) as callers,
+        pg_get_function_identity_arguments(p.oid) as identity_arguments,
+        p.prorettype in ('trigger'::regtype, 'event_trigger'::regtype) as is_trigger,
         pg_get_function_arguments(p.oid) as arguments,
         array(
             select a.name from unnest(p.proargnames, coalesce(p.proallargtypes, p.proargtypes::oid[])) a (name, type)
@@ -57,10 +65,6 @@ left join lateral (
                 )
                 from unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames, p.proargmodes) with ordinality a (type, name, mode, at)
                 order by a.at
-            ),
-            'callers', array(
-                select case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee) end
-                from aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) acl
             )
         ) end as signature
     from pg_language l
