@@ -119,7 +119,11 @@ fn a_view_is_readable_only_if_the_gate_passes_it_and_shows_the_policies_beneath(
 fn a_long_answer_is_bounded_and_says_that_it_was_cut() {
     let many = "select format('create table table_%s (n int)', n) from generate_series(1, 1100) n \\gexec
         select format('create table wide (%s)', string_agg(format('%s_%s int', repeat('c', 50), n), ',')) from generate_series(1, 1500) n \\gexec";
-    let mut agent = Database::with(&[many]).configured("policy.max_result_bytes = 8000").agent();
+    let database = Database::with(&[many]);
+    let wide = database.host().agent().call("describe_table", json!({"table": "wide"}));
+    assert!((60_000..=80_000).contains(&wide.text.len()), "{}", wide.text.len());
+    // A page of a listing is well within the default limit.
+    let mut agent = database.configured("policy.max_result_bytes = 8000").agent();
     for (tool, arguments) in
         [("list_tables", json!({})), ("get_policies", json!({})), ("describe_table", json!({"table": "wide"}))]
     {

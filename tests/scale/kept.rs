@@ -51,7 +51,8 @@ fn the_server_is_asked_only_for_what_may_have_changed() {
     let database = Database::on_own_server(&[quiet]);
     let (host, cache) = launcher(&database);
     let launch = || work_of(&database, || drop(host.sql("table t").ok()));
-    assert_eq!(launch(), Work { digests: 1, loads: 1 });
+    // The first load is in two halves, each with its digest.
+    assert_eq!(launch(), Work { digests: 2, loads: 1 });
     assert_eq!(launch(), Work { digests: 0, loads: 0 });
 
     let refusals = || {

@@ -32,8 +32,14 @@ pub fn code(name: &str) -> String {
         return "`''`".to_owned();
     }
     let breaks_line = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-    let name: String =
-        name.chars().map(|c| if breaks_line(c) { c.escape_default().to_string() } else { c.to_string() }).collect();
+    let name = name.chars().fold(String::new(), |mut name, c| {
+        if breaks_line(c) {
+            name.extend(c.escape_default())
+        } else {
+            name.push(c)
+        }
+        name
+    });
     let fence = "`".repeat(name.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
     let padding = if fence.len() > 1 { " " } else { "" };
     format!("{fence}{padding}{name}{padding}{fence}")
@@ -70,5 +76,5 @@ pub(crate) fn join_some_within(
 
 /// Its bytes as a JSON string, which is how a result travels.
 pub(crate) fn size(text: &str) -> usize {
-    text.len() + text.matches(['"', '\\', '\n']).count()
+    text.len() + text.bytes().filter(|byte| matches!(byte, b'"' | b'\\' | b'\n')).count()
 }

@@ -38,7 +38,7 @@ pub(super) async fn read(session: &mut Session, database: &str) -> Result<Vec<Re
     tables.add_checks(listings::checks(flavor).read(session).await?);
     tables.add_indexes(&listings::indexes(flavor).read(session).await?);
     tables.add_foreign_keys(&listings::FOREIGN_KEYS.read(session).await?, &listings::DELETE_RULES.read(session).await?);
-    for column in tables.all.values_mut().flat_map(|table| &mut table.columns) {
+    for column in tables.all.values_mut().flat_map(|table| table.columns.iter_mut()) {
         let collation = if flavor == Flavor::MySql { "utf8mb4_0900_bin" } else { "utf8mb4_nopad_bin" };
         column.exact_collation = matches!(column.value_type, ValueType::Text { .. }).then_some(collation);
         column.sortable = !matches!(column.value_type, ValueType::Json | ValueType::Other);

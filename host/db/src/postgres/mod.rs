@@ -64,7 +64,7 @@ impl Driver for Postgres {
     }
 
     async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
-        self.catalogs.catalog(&self.metadata).await
+        self.catalogs.catalog(&self.metadata, &self.statements).await
     }
 
     async fn connect_early(&self) {

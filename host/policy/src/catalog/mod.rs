@@ -1,5 +1,6 @@
 //! A database's schema at one moment, and name resolution over it.
 
+mod lazy;
 mod relation;
 mod role;
 mod routine;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use lazy::LazyList;
 pub use relation::{
     Attribute, Clause, ForeignKey, Privilege, Read, Relation, RelationKind, RowPolicy, SharedPrivileges,
 };
@@ -106,7 +108,7 @@ impl<T: Object> Index<T> {
         Self { objects, by_id, by_name }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &T> {
         self.objects.iter()
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, ValueType};
+use super::{Id, LazyList, ValueType};
 use crate::Engine;
 use crate::gate::Definition;
 
@@ -55,19 +55,19 @@ pub struct Relation {
     #[serde(default)]
     pub parents: Vec<Id>,
     #[serde(default)]
-    pub columns: Vec<Attribute>,
+    pub columns: LazyList<Attribute>,
     #[serde(default)]
     pub primary_key: Vec<String>,
     #[serde(default)]
     pub unique: Vec<Vec<String>>,
     #[serde(default)]
-    pub foreign_keys: Vec<ForeignKey>,
+    pub foreign_keys: LazyList<ForeignKey>,
     #[serde(default)]
-    pub checks: Vec<Clause>,
+    pub checks: LazyList<Clause>,
     #[serde(default)]
-    pub indexes: Vec<Clause>,
+    pub indexes: LazyList<Clause>,
     #[serde(default)]
-    pub policies: Vec<RowPolicy>,
+    pub policies: LazyList<RowPolicy>,
     /// Filled in from [`Snapshot::grants`](super::Snapshot::grants).
     #[serde(skip)]
     pub privileges: Arc<[Privilege]>,

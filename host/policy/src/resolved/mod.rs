@@ -59,7 +59,9 @@ impl Policies {
 
         let writer = complete(&Role::Writer, tables.clone(), routines.clone())?;
         let (unnarrowed, mut narrowed) = (Rules::default(), HashMap::new());
-        let reader = rules.narrowing(&Role::Reader).is_none().then_some(("reader", &unnarrowed));
+        // Where nothing can be written, a reader without rules of its own shares the writer's policy.
+        let differs = writer.opens_writes() && rules.narrowing(&Role::Reader).is_none();
+        let reader = differs.then_some(("reader", &unnarrowed));
         for (name, own) in rules.roles.iter().map(|(name, own)| (name.as_str(), own)).chain(reader) {
             let (role, at) = rules.role(name, own)?;
             let policy = complete(&role, tables.narrowed(own, &names, &at)?, routines.narrowed(own, &names, &at)?)?;

@@ -30,7 +30,8 @@ impl Tables {
 
     pub fn stated(rules: &Rules, names: &Names<'_>, at: &At, history: Option<Id>) -> Result<Self> {
         let entries = Entries::find(rules, names, at, rules.default_access.unwrap_or_default())?;
-        let (supabase, mut tables) = (names.catalog.is_supabase(), Self::default());
+        let supabase = names.catalog.is_supabase();
+        let mut tables = Self(HashMap::with_capacity(names.catalog.relations.iter().len()));
         for relation in names.catalog.relations.iter() {
             let (stated, entry) = (entries.access(relation), entries.by_table.get(&relation.id));
             let is_history = history == Some(relation.id);

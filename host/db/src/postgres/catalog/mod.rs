@@ -18,8 +18,11 @@ use tokio::task::spawn_blocking;
 use super::pool::Pool;
 use crate::Fingerprint;
 use cache::{Cache, Entry};
-use script::{ask, unreadable};
+use parts::{Answers, DEFINITIONS, OBJECTS};
+use script::{ask, ask_both, unreadable};
 use state::{Server, State};
+
+type Read = (Server, State, Answers);
 
 pub(super) struct CatalogReader {
     cache: Option<Cache>,
@@ -38,7 +41,8 @@ impl CatalogReader {
         Ok(self.seen(&server, state))
     }
 
-    pub async fn catalog(&self, pool: &Pool) -> Result<(Catalog, Fingerprint)> {
+    /// The first read also uses a connection of `spare`, which no one else needs before there is a catalog.
+    pub async fn catalog(&self, pool: &Pool, spare: &Pool) -> Result<(Catalog, Fingerprint)> {
         // A later read is for a schema that has just changed.
         let is_first = self.last_seen().is_none();
         if let Some(cache) = self.cache.as_ref().filter(|_| is_first)
@@ -46,11 +50,12 @@ impl CatalogReader {
         {
             return Ok(kept);
         }
-        match self.read_anew(pool).await {
+        let read = match if is_first { read_in_halves(pool, spare).await } else { read_whole(pool).await } {
             // An object that is dropped at that moment can fail a query.
-            Err(failure) if failure.sqlstate.as_deref() == Some("XX000") => self.read_anew(pool).await,
+            Err(failure) if failure.sqlstate.as_deref() == Some("XX000") => read_whole(pool).await,
             read => read,
-        }
+        };
+        self.assemble(read?).await
     }
 
     /// An earlier launch's catalog, if the server confirms it. It is decoded in the meantime.
@@ -72,8 +77,7 @@ impl CatalogReader {
         Ok(Some((catalog, self.seen(&server, state))))
     }
 
-    async fn read_anew(&self, pool: &Pool) -> Result<(Catalog, Fingerprint)> {
-        let (server, state, answers) = ask(pool, &State::default(), parts::QUERIES).await?;
+    async fn assemble(&self, (server, state, answers): Read) -> Result<(Catalog, Fingerprint)> {
         let (cache, whose, when) = (self.cache.clone(), server.clone(), state.clone());
         let assembling = spawn_blocking(move || {
             let Server { version, login, search_path, .. } = whose.clone();
@@ -95,5 +99,24 @@ impl CatalogReader {
 
     fn last_seen(&self) -> MutexGuard<'_, Option<State>> {
         self.last_seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn read_whole(pool: &Pool) -> Result<Read> {
+    let (server, state, objects, definitions) = ask_both(pool, &State::default(), OBJECTS, DEFINITIONS).await?;
+    Ok((server, state, Answers { objects, definitions }))
+}
+
+/// On two connections at once. The halves count only if both saw the same schema.
+async fn read_in_halves(pool: &Pool, spare: &Pool) -> Result<Read> {
+    let unknown = State::default();
+    let second = async { Ok(ask(spare, &unknown, DEFINITIONS).await.ok()) };
+    match tokio::try_join!(ask(pool, &unknown, OBJECTS), second)? {
+        ((server, state, objects), Some((also, then, definitions)))
+            if server == also && state.is_same_schema(&then) =>
+        {
+            Ok((server, state, Answers { objects, definitions }))
+        }
+        _ => read_whole(pool).await,
     }
 }

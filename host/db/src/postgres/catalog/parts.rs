@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use rowgate_policy::catalog::{Attribute, Clause, ForeignKey, Id, Relation, Snapshot};
+use rowgate_policy::catalog::{Attribute, Clause, ForeignKey, Id, LazyList, Relation, Snapshot};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Result;
@@ -15,7 +15,7 @@ use super::{row, value_types};
 
 pub(super) type Rows = Vec<SimpleQueryRow>;
 
-pub(super) const QUERIES: [&str; 13] = [
+pub(super) const OBJECTS: [&str; 10] = [
     include_str!("schemas.sql"),
     include_str!("roles.sql"),
     include_str!("routines.sql"),
@@ -26,14 +26,19 @@ pub(super) const QUERIES: [&str; 13] = [
     include_str!("relations.sql"),
     include_str!("columns.sql"),
     include_str!("keys.sql"),
-    include_str!("checks.sql"),
-    include_str!("indexes.sql"),
-    include_str!("policies.sql"),
 ];
+/// Printing these takes the server as long as all the rest.
+pub(super) const DEFINITIONS: [&str; 3] =
+    [include_str!("checks.sql"), include_str!("indexes.sql"), include_str!("policies.sql")];
 
-/// Takes the rows of each of the [`QUERIES`].
-pub(super) fn assemble(answers: [Rows; QUERIES.len()]) -> Result<Snapshot> {
-    let [schemas, roles, routines, operators, types, casts, grants, relations, of_relations @ ..] = answers;
+/// The rows of each query.
+pub(super) struct Answers {
+    pub objects: [Rows; OBJECTS.len()],
+    pub definitions: [Rows; DEFINITIONS.len()],
+}
+
+pub(super) fn assemble(Answers { objects, definitions }: Answers) -> Result<Snapshot> {
+    let [schemas, roles, routines, operators, types, casts, grants, relations, columns, keys] = objects;
     let mut snapshot = Snapshot {
         schemas: all(schemas)?,
         roles: all(roles)?,
@@ -42,16 +47,22 @@ pub(super) fn assemble(answers: [Rows; QUERIES.len()]) -> Result<Snapshot> {
         types: all(types)?,
         casts: all(casts)?,
         grants: all(grants)?,
-        relations: complete(all(relations)?, of_relations)?,
+        relations: complete(all(relations)?, columns, keys, definitions)?,
         ..Snapshot::default()
     };
+    // Once here, rather than at every launch that indexes them.
+    snapshot.relations.sort_by(|a, b| (&a.schema, &a.name).cmp(&(&b.schema, &b.name)));
+    snapshot.routines.sort_by(|a, b| a.name.cmp(&b.name));
+    snapshot.types.sort_by(|a, b| a.name.cmp(&b.name));
     value_types::fill(&mut snapshot);
     Ok(snapshot)
 }
 
 fn complete(
     mut relations: Vec<Relation>,
-    [columns, keys, checks, indexes, policies]: [Rows; 5],
+    columns: Rows,
+    keys: Rows,
+    [checks, indexes, policies]: [Rows; 3],
 ) -> Result<Vec<Relation>> {
     let (mut columns, mut keys) = (Columns::read(columns)?, ByRelation::<Key>::read(keys)?);
     let (mut checks, mut indexes) = (ByRelation::<Printed>::read(checks)?, ByRelation::<Printed>::read(indexes)?);
@@ -60,7 +71,7 @@ fn complete(
         keys.take(relation.id).into_iter().for_each(|key| key.add_to(relation, &columns));
         relation.checks = checks.take(relation.id).into_iter().filter_map(Printed::into_clause).collect();
         relation.indexes = indexes.take(relation.id).into_iter().filter_map(Printed::into_clause).collect();
-        relation.policies = policies.take(relation.id);
+        relation.policies = policies.take(relation.id).into();
     }
     // Only now, since a foreign key names the columns of another relation.
     relations.iter_mut().for_each(|relation| relation.columns = columns.take(relation.id));
@@ -115,7 +126,7 @@ impl Columns {
         numbers.iter().filter_map(name).map(|(_, column)| column.name.clone()).collect()
     }
 
-    fn take(&mut self, relation: Id) -> Vec<Attribute> {
+    fn take(&mut self, relation: Id) -> LazyList<Attribute> {
         self.0.remove(&relation).unwrap_or_default().into_iter().map(|(_, column)| column).collect()
     }
 }

@@ -38,7 +38,17 @@ pub(super) async fn ask<const N: usize>(
     before: &State,
     queries: [&str; N],
 ) -> Result<(Server, State, [Rows; N])> {
-    let (server, mut answers) = match run(pool, &[&[before.query().as_str()], &queries[..]].concat()).await {
+    ask_both(pool, before, queries, []).await.map(|(server, state, answers, [])| (server, state, answers))
+}
+
+/// As [`ask`], for two lists of queries.
+pub(super) async fn ask_both<const N: usize, const M: usize>(
+    pool: &Pool,
+    before: &State,
+    first: [&str; N],
+    second: [&str; M],
+) -> Result<(Server, State, [Rows; N], [Rows; M])> {
+    let (server, mut answers) = match run(pool, &[&[before.query().as_str()], &first[..], &second[..]].concat()).await {
         // An old server lacks what the queries name, and its age is the better message.
         Err(failure) if failure.sqlstate.as_ref().is_some_and(|state| state.starts_with("42")) => {
             return server(pool).await.and(Err(failure));
@@ -46,7 +56,8 @@ pub(super) async fn ask<const N: usize>(
         answered => answered?,
     };
     let state = before.next(&answers.next().ok_or_else(missing)?).map_err(unreadable)?;
-    Ok((server, state, Vec::from_iter(answers).try_into().map_err(|_| missing())?))
+    let first = Vec::from_iter(answers.by_ref().take(N)).try_into().map_err(|_| missing())?;
+    Ok((server, state, first, Vec::from_iter(answers).try_into().map_err(|_| missing())?))
 }
 
 async fn run(pool: &Pool, queries: &[&str]) -> Result<(Server, std::vec::IntoIter<Rows>)> {

@@ -15,7 +15,7 @@ const MICROSECONDS: u32 = 6;
 pub(super) fn fill(snapshot: &mut Snapshot) {
     let types = Types(snapshot.types.iter().map(|ty| (ty.id, ty)).collect());
     for relation in &mut snapshot.relations {
-        for column in &mut relation.columns {
+        for column in relation.columns.iter_mut() {
             (column.value_type, column.sortable) = types.describe(column.type_id, column.type_modifier);
             let own = relation.checks.iter().filter(|check| check.definition.contains(&column.name));
             let own =
