@@ -5,6 +5,9 @@ use serde_json::json;
 use super::server::Server;
 use super::*;
 
+/// Lets a test keep transactions open without keeping sessions. A replica must allow as many.
+const TWO_PHASES: &str = "max_prepared_transactions = 2";
+
 fn replica_of(primary: &Server) -> Server {
     let replica = Server::start("");
     let source = format!("host={} port={} user=postgres", primary.directory().display(), primary.port);
@@ -13,7 +16,7 @@ fn replica_of(primary: &Server) -> Server {
     replica.run("pg_basebackup", &["--pgdata=data", "--checkpoint=fast", "--no-sync", "--dbname", &source]);
     replica.write("data/postmaster.opts", "postgres");
     replica.write("data/standby.signal", "");
-    replica.configure(&format!("primary_conninfo = '{source}'"));
+    replica.configure(&format!("primary_conninfo = '{source}'\n{TWO_PHASES}"));
     replica
 }
 
@@ -50,4 +53,23 @@ fn a_replica_answers_reads_follows_the_schema_and_refuses_writes() {
     }
     replica.run("pg_ctl", &["stop", "--wait"]);
     config("prefer-standby").call("update_docs_by_pk", update).ok();
+}
+
+#[test]
+fn a_change_is_seen_although_the_snapshot_of_a_replica_reads_the_same() {
+    let primary = Server::start("");
+    primary.configure(&format!("{TWO_PHASES}\nautovacuum = off"));
+    let replica = replica_of(&primary);
+    let url = format!("host={} port={} user=postgres dbname=postgres", replica.directory().display(), replica.port);
+    let mut agent = Server::host(&url).agent();
+
+    // The oldest and the newest transaction are all that such a snapshot shows.
+    primary.psql("begin; create table oldest (); prepare transaction 'oldest'");
+    primary.psql("begin; create table between_them (); prepare transaction 'between'");
+    primary.psql("create table newest ()");
+    eventually("the newest table is seen", || !agent.sql("table newest").is_error);
+    let snapshot = replica.psql("select pg_current_snapshot()");
+    primary.psql("commit prepared 'between'");
+    eventually("the other is seen", || !agent.sql("table between_them").is_error);
+    assert_eq!(replica.psql("select pg_current_snapshot()"), snapshot);
 }
