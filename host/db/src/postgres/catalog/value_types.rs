@@ -17,7 +17,7 @@ pub(super) fn fill(snapshot: &mut Snapshot) {
     path.push(EXTENSION_SCHEMA.to_owned());
     let types = Types { by_id: snapshot.types.iter().map(|ty| (ty.id, ty)).collect(), path };
     for relation in &mut snapshot.relations {
-        for column in &mut relation.columns {
+        for column in relation.columns.iter_mut() {
             (column.value_type, column.sortable) = types.describe(column.type_id, column.type_modifier);
             let own = relation.checks.iter().filter(|check| check.definition.contains(&column.name));
             let own =
