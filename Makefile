@@ -9,7 +9,7 @@ export ROWGATE_DATA ROWGATE_LOCAL_MODEL
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
 NODE_BIN := target/node/node_modules/.bin
 TEST := cargo test --workspace --locked
-SLOW := other_languages:: eval::local_model:: serve::conformance:: serve::replicas::
+SLOW := other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: serve::conformance:: serve::replicas::
 BY_VERSION := checkup:: connecting:: demo_world:: gate:: identity:: plpgsql:: policy:: real_schemas:: scale:: sql_tools::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::catalog::{Attribute, Catalog, DbRole, Object, Relation, RelationKind, Routine};
 use crate::documents::Listing;
-use crate::name::{Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
+use crate::name::{EXTENSION_SCHEMA, Name, excerpt, nearest, quote, quote_if_needed, split_identifiers};
 use crate::resolved::Visibility;
 use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
 
@@ -50,7 +50,10 @@ impl Standing {
         let unfit = unfitness(role, &rights_of, catalog);
         let (search_path, path_setting, listings) = Default::default();
         let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit, listings };
-        let setting = format!("{}{}", catalog.search_path, if catalog.is_supabase() { ", extensions" } else { "" });
+        let setting = match catalog.engine {
+            Engine::Postgres => format!("{}, {EXTENSION_SCHEMA}", catalog.search_path),
+            _ => catalog.search_path.clone(),
+        };
         let usable: Vec<_> = standing.usable(&setting).iter().map(|schema| quote(schema)).collect();
         // Temporary tables come last, or the server would search them first.
         let path_setting = if usable.is_empty() { "pg_catalog".to_owned() } else { usable.join(", ") } + ", pg_temp";
@@ -292,7 +295,7 @@ impl Actor {
             && self.standing.schemas.contains(&relation.schema)
     }
 
-    pub(crate) fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
+    pub fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
         self.policy.catalog.relations.iter().filter(|relation| self.sees(relation))
     }
 
@@ -301,7 +304,7 @@ impl Actor {
     }
 
     /// The shortest name by which a statement reaches `relation`.
-    pub(crate) fn name_for(&self, relation: &Relation) -> String {
+    pub fn name_for(&self, relation: &Relation) -> String {
         let bare = Name::bare(&relation.name);
         let found = self.policy.catalog.relations.resolve(&bare, self.search_path());
         self.engine().spell(&if found.is_some_and(|found| found.id == relation.id) {

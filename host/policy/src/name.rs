@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// Where Postgres databases keep their extensions by custom. It is searched last, whatever the login's path.
+pub const EXTENSION_SCHEMA: &str = "extensions";
+
 /// A name as a statement gives it, already unquoted and folded.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Name {

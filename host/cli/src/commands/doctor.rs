@@ -5,12 +5,15 @@ use std::time::Duration;
 use anyhow::Result;
 use rowgate_checkup::doctor::{self, Login, Report};
 
-use crate::args::{DoctorArgs, Format, SessionArgs};
+use crate::args::{DoctorArgs, Format};
 use crate::examination::Examination;
 use crate::{Status, terminal};
 
 pub async fn doctor(args: DoctorArgs) -> Result<Status> {
-    let report = check_up(&args.probe.session, args.probe.timeout()).await?;
+    let examination = Examination::open("doctor", &args.probe.session).await?;
+    let report = check_up(&examination, args.probe.timeout()).await;
+    examination.close().await;
+    let report = report?;
     terminal::print(&match args.format {
         Format::Text => report.to_string(),
         Format::Json => terminal::json(&report)?,
@@ -18,22 +21,20 @@ pub async fn doctor(args: DoctorArgs) -> Result<Status> {
     Ok(if report.has_errors() { Status::Failed } else { Status::Fine })
 }
 
-/// The findings for the database that `args` name. Without a `timeout`, each count gets the policy's.
-pub async fn check_up(args: &SessionArgs, timeout: Option<Duration>) -> Result<Report> {
-    let examination = Examination::open("doctor", args).await?;
-    let login = if args.is_scratch() { Login::Scratch } else { Login::Operators };
+/// Without a `timeout`, each count gets the policy's.
+pub async fn check_up(examination: &Examination, timeout: Option<Duration>) -> Result<Report> {
+    let login = if examination.subject.is_scratch() { Login::Scratch } else { Login::Operators };
     let bar = terminal::progress_bar(0).with_message("counting rows");
     let progress = |done: usize, total: usize| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     };
     let report = async {
-        let actor = examination.actor(&examination.who).await?;
+        let actor = examination.subject.actor(&examination.subject.who).await?;
         let timeout = timeout.unwrap_or(actor.timeout());
         anyhow::Ok(doctor::check_up(&examination.prober, &actor.with_timeout(timeout), login, &progress).await?)
     };
     let report = report.await;
     bar.finish_and_clear();
-    examination.close().await;
     report
 }

@@ -37,9 +37,10 @@ pub(super) struct Answers {
     pub definitions: [Rows; DEFINITIONS.len()],
 }
 
-pub(super) fn assemble(Answers { objects, definitions }: Answers) -> Result<Snapshot> {
+pub(super) fn assemble(Answers { objects, definitions }: Answers, search_path: String) -> Result<Snapshot> {
     let [schemas, roles, routines, operators, types, casts, grants, relations, columns, keys] = objects;
     let mut snapshot = Snapshot {
+        search_path,
         schemas: all(schemas)?,
         roles: all(roles)?,
         routines: all(routines)?,
