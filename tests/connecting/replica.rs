@@ -14,7 +14,8 @@ fn replica_of(primary: &Server) -> Server {
     replica.run("pg_ctl", &["stop", "--wait"]);
     replica.run("/bin/rm", &["-r", "data"]);
     replica.run("pg_basebackup", &["--pgdata=data", "--checkpoint=fast", "--no-sync", "--dbname", &source]);
-    replica.write("data/postmaster.opts", "postgres");
+    // A restart runs the program that is named here, and the PATH's may be of another version.
+    replica.write("data/postmaster.opts", replica.command("postgres").get_program().to_str().unwrap());
     replica.write("data/standby.signal", "");
     replica.configure(&format!("primary_conninfo = '{source}'\n{TWO_PHASES}"));
     replica
