@@ -80,7 +80,9 @@ fn through_a_pooler_a_write_commits_and_a_statement_is_stopped() {
     assert_eq!(server.psql("select body from docs where id = 1"), "new");
 
     let running = || {
-        server.psql("select count(*) from pg_stat_activity where usename = 'agent' and state = 'active' and query ~ '^fetch|series a'")
+        server.psql(
+            "select count(*) from pg_stat_activity where usename = 'agent' and state = 'active' and query ~ 'series a'",
+        )
     };
     let id = agent.send_sql(crate::lifecycle::ENDLESS);
     eventually("it runs", || running() == "1");

@@ -20,9 +20,15 @@ issue middle middle ca -extfile authority
 issue manual db.test middle; cat middle.crt >> manual.crt
 issue forged db.test server; cat server.crt >> forged.crt
 issue expired db.test ca -days -1
+issue lapsed lapsed ca -days -1 -extfile authority; openssl x509 -in lapsed.crt -key lapsed.key -days -1 -out lapsed.root
+issue orphan db.test lapsed -extfile names
+issue stolen db.test server -extfile names
+printf 'extendedKeyUsage=clientAuth\n' | cat authority - > clients; issue clients db.test ca -extfile clients
 issue client holder ca; issue impostor holder stranger
 openssl pkey -in client.key -aes128 -passout pass:x -out locked.key
 printf '[ca]\ndefault_ca=own\n[own]\ndatabase=index\ndefault_md=sha256\ndefault_crl_days=2\n' > ca.cnf; : > index
+for by in ca stranger; do openssl ca -config ca.cnf -cert $by.crt -keyfile $by.key -gencrl -out $by.crl; done
+openssl ca -config ca.cnf -cert ca.crt -keyfile ca.key -gencrl -crl_nextupdate 20200101000000Z -out stale.crl
 for step in '-revoke server.crt' '-gencrl -out revoked.crl'; do openssl ca -config ca.cnf -cert ca.crt -keyfile ca.key $step; done
 "#;
 
@@ -113,6 +119,9 @@ fn each_mode_encrypts_and_checks_as_much_as_in_psql() {
         ("sslmode=verify-ca sslrootcert=ca.key", Err(&["ca.key", "PEM"])),
         ("sslmode=verify-ca sslrootcert=ca.crt host=other.test", TLS),
         ("sslmode=verify-ca sslrootcert=ca.crt sslcrl=revoked.crl", Err(&["revoked"])),
+        ("sslmode=verify-ca sslrootcert=ca.crt sslcrl=ca.crl", TLS),
+        ("sslmode=verify-ca sslrootcert=ca.crt sslcrl=stranger.crl", Err(&["no current list"])),
+        ("sslmode=verify-ca sslrootcert=ca.crt sslcrl=stale.crl", Err(&["no current list"])),
         ("sslmode=verify-full sslrootcert=ca.crt", TLS),
         ("sslmode=verify-full sslrootcert=ca.crt host=eu.pool.test", TLS),
         ("sslmode=verify-full sslrootcert=ca.crt host=ignored.test", Err(&["another host name", "verify-ca"])),
@@ -156,8 +165,15 @@ fn the_certificates_that_people_make_by_hand_are_judged_as_in_psql() {
         ("sslmode=verify-full sslrootcert=ca.crt host=other.test", Err(&["another host name"])),
         ("sslmode=verify-ca sslrootcert=stranger.crt", UNTRUSTED),
     ]);
-    server.present("forged");
-    server.assert_like_psql(&[("sslmode=verify-ca sslrootcert=ca.crt", UNTRUSTED)]);
+    for (name, case) in [
+        ("forged", ("sslmode=verify-ca sslrootcert=ca.crt", UNTRUSTED)),
+        ("stolen", ("sslmode=verify-ca sslrootcert=server.crt", UNTRUSTED)),
+        ("orphan", ("sslmode=verify-ca sslrootcert=lapsed.root", UNTRUSTED)),
+        ("clients", ("sslmode=verify-ca sslrootcert=ca.crt", Err(&["not meant for a server"][..]))),
+    ] {
+        server.present(name);
+        server.assert_like_psql(&[case]);
+    }
     server.present("expired");
     server.assert_like_psql(&[("sslmode=require", TLS), ("sslmode=verify-ca sslrootcert=ca.crt", Err(&["expired"]))]);
 }
@@ -168,7 +184,7 @@ fn over_tls_a_statement_is_still_stopped_and_a_reply_still_bounded() {
     server.present("server");
     let mut agent = server.configured("sslmode=require user=secure", "policy.timeout_ms = 3600000").agent();
     let running = || {
-        server.psql("select count(*) from pg_stat_activity where usename = 'secure' and state = 'active' and query ~ '^fetch|series a'")
+        server.psql("select count(*) from pg_stat_activity where usename = 'secure' and state = 'active' and query ~ 'series a'")
     };
     let id = agent.send_sql(crate::lifecycle::ENDLESS);
     eventually("it runs", || running() == "1");

@@ -111,9 +111,9 @@ impl Database {
         input
     }
 
-    /// How many of Rowgate's cursors are being read.
+    /// How many statements Rowgate is running, apart from its own.
     pub fn running_statements(&self) -> usize {
-        let running = "select count(*) from pg_stat_activity where datname = current_database() and state = 'active' and query like 'fetch%'";
+        let running = "select count(*) from pg_stat_activity where datname = current_database() and state = 'active' and application_name = 'rowgate' and query !~ 'pg_catalog'";
         self.psql(running).parse().unwrap()
     }
 

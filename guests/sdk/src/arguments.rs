@@ -14,6 +14,10 @@ use serde_json::{Value, json};
 use crate::{Error, Result, input_schema};
 
 pub fn parse<A: DeserializeOwned + JsonSchema>(json: &str) -> Result<A> {
+    // Making the schema costs more than most tools do. Only a null can fit and still need mending.
+    if let Some(arguments) = Some(json).filter(|json| !json.contains(":null")).and_then(|json| serde_json::from_str(json).ok()) {
+        return Ok(arguments);
+    }
     let json = mend(json, &input_schema::<A>());
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&json)).map_err(|error| {
         let message = crate::error::without_place(error.inner());

@@ -1,8 +1,7 @@
 //! Cuts rows down to what an agent should be shown, and says so.
 
 use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::context::{self, Limits};
 use crate::{Cell, Error, Result, RowSet};
@@ -13,8 +12,8 @@ const FRAME_BYTES: usize = 400;
 /// Rows in the form of the built-in tools' results.
 #[derive(Debug, Serialize)]
 pub struct Shown {
-    columns: Value,
-    rows: Vec<Box<RawValue>>,
+    columns: Box<RawValue>,
+    rows: Box<RawValue>,
     row_count: usize,
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,7 +23,8 @@ pub struct Shown {
 impl Shown {
     /// Stands in for rows that do not fit, where that must not be a failure.
     pub(crate) fn nothing(hint: &str) -> Self {
-        Self { columns: json!([]), rows: Vec::new(), row_count: 0, truncated: true, hint: Some(hint.to_owned()) }
+        let none = || to_raw_value(&[(); 0]).unwrap_or_default();
+        Self { columns: none(), rows: none(), row_count: 0, truncated: true, hint: Some(hint.to_owned()) }
     }
 }
 
@@ -52,48 +52,58 @@ impl RowSet {
     }
 
     pub(crate) fn show_with(&self, limits: Limits, advice: Advice) -> Result<Shown> {
-        let columns: Value =
-            self.columns.iter().map(|column| json!({"name": column.name, "type": column.type_name})).collect();
-        let room = limits.max_result_bytes.saturating_sub(columns.to_string().len() + FRAME_BYTES);
+        #[derive(Serialize)]
+        struct Heading<'a> {
+            name: &'a str,
+            r#type: &'a str,
+        }
+        let headings = self.columns.iter().map(|column| Heading { name: &column.name, r#type: &column.type_name });
+        let columns = to_raw_value(&Vec::from_iter(headings))?;
+        let room = limits.max_result_bytes.saturating_sub(columns.get().len() + FRAME_BYTES);
 
         // A row that is too wide by itself is shown with shorter values rather than not at all.
         let widths = std::iter::successors(Some(limits.max_cell_chars), |chars| (*chars > 32).then_some(chars / 2));
         let mut pages = widths.map(|max_chars| (max_chars, self.page(limits.max_rows, max_chars, room)));
         let (max_chars, page) =
-            pages.find(|(_, page)| !page.rows.is_empty() || self.rows.is_empty()).ok_or_else(|| {
+            pages.find(|(_, page)| page.row_count > 0 || self.rows.is_empty()).ok_or_else(|| {
                 Error::new("limit-exceeded", "Not even one row fits in a result.").hint("Select fewer columns.")
             })?;
 
-        let row_count = page.rows.len();
+        let row_count = page.row_count;
         let more_rows = (self.truncated || row_count < self.rows.len())
             .then(|| format!("Only the first {row_count} rows are shown.{}", advice.more_rows));
         let cut_values = page.cut.then(|| format!("Values are cut at {max_chars} characters.{}", advice.cut_values));
         let hint = more_rows.into_iter().chain(cut_values).reduce(|first, second| format!("{first} {second}"));
-        let rows = page.rows.into_iter().map(RawValue::from_string).collect::<Result<_, _>>()?;
+        let rows = RawValue::from_string(page.json)?;
         Ok(Shown { columns, rows, row_count, truncated: hint.is_some(), hint })
     }
 
-    fn page(&self, max_rows: usize, max_chars: usize, mut room: usize) -> Page {
-        let mut page = Page { rows: Vec::new(), cut: false };
+    fn page(&self, max_rows: usize, max_chars: usize, room: usize) -> Page {
+        let mut page = Page { json: "[".to_owned(), row_count: 0, cut: false };
         for row in self.rows.iter().take(max_rows) {
-            let (mut json, mut cut) = ("[".to_owned(), false);
+            let (before, mut cut) = (page.json.len(), false);
+            page.json.push_str(if page.row_count == 0 { "[" } else { ",[" });
             for (at, cell) in row.iter().enumerate() {
-                json.push_str(if at == 0 { "" } else { "," });
-                cut |= write_cell(&mut json, cell, max_chars);
+                page.json.push_str(if at == 0 { "" } else { "," });
+                cut |= write_cell(&mut page.json, cell, max_chars);
             }
-            json.push(']');
-            let Some(left) = room.checked_sub(json.len() + ",".len()) else { break };
-            room = left;
-            page.rows.push(json);
+            page.json.push(']');
+            if page.json.len() > room {
+                page.json.truncate(before);
+                break;
+            }
+            page.row_count += 1;
             page.cut |= cut;
         }
+        page.json.push(']');
         page
     }
 }
 
 struct Page {
-    /// Each as JSON.
-    rows: Vec<String>,
+    /// The array of rows.
+    json: String,
+    row_count: usize,
     cut: bool,
 }
 
@@ -112,15 +122,23 @@ fn write_cell(out: &mut String, cell: &Cell, max_chars: usize) -> bool {
     };
     let shortened = matches!(cell, Cell::Text(_) | Cell::Json(_)).then(|| cut(text, max_chars)).flatten();
     match (&shortened, cell) {
-        (Some(shortened), _) => out.push_str(&json!(shortened).to_string()),
-        (None, Cell::Text(_)) => out.push_str(&json!(text).to_string()),
+        (Some(shortened), _) => write_text(out, shortened),
+        (None, Cell::Text(_)) => write_text(out, text),
         // `serde_json` will not pass on an object with its own marker for a key.
         (None, Cell::Json(_)) if text.contains("serde_json::private::RawValue") => {
-            out.push_str(&json!(text).to_string())
+            write_text(out, text)
         }
         (None, _) => out.push_str(text),
     }
     shortened.is_some()
+}
+
+fn write_text(out: &mut String, text: &str) {
+    if text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+        out.push_str(&serde_json::Value::from(text).to_string());
+    } else {
+        out.extend(["\"", text, "\""]);
+    }
 }
 
 /// The start of a longer text and a mark, together within `max_chars` where the mark fits.

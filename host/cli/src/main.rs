@@ -17,6 +17,7 @@ mod world;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::{Builder, Runtime};
 
 use args::{Cli, Command};
 
@@ -38,9 +39,21 @@ fn main() -> ExitCode {
     }
 }
 
+/// Enough for the SQL gate, which would otherwise map a stack for each statement.
+const STACK_BYTES: usize = 8 << 20;
+
+/// One caller's calls mostly wait for the database, and a hand-off between threads takes longer than they compute.
+fn runtime(command: &Command) -> std::io::Result<Runtime> {
+    let mut builder = match command {
+        Command::Run(_) | Command::Call(_) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
+    };
+    builder.thread_stack_size(STACK_BYTES).enable_all().build()
+}
+
 fn run(cli: Cli) -> anyhow::Result<Status> {
     terminal::start_log(cli.verbose);
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = runtime(&cli.command)?;
     let status = runtime.block_on(async {
         match cli.command {
             Command::Init(args) => commands::init(args).await,

@@ -6,8 +6,7 @@ use rowgate_policy::{Account, Bound, Catalog, Cell, Code, Engine, Failure, Resul
 
 use crate::Db;
 
-const OTHER_WAYS: &str = "Give the user's UUID instead, or set `user_lookup` in host.toml to a query that finds it. \
-    For a login that may not read the users, `host init` writes a lookup function.";
+const OTHER_WAYS: &str = "Give the user's UUID instead, or set `user_lookup` in host.toml to a query that finds it.";
 
 /// What `host init` proposes for a login that may not read the table of users.
 const FUNCTION: (&str, &str) = ("rowgate", "account");
@@ -71,6 +70,10 @@ impl Db {
             match self.accounts(&query, &typed).await.as_deref() {
                 Ok([account]) => {
                     return Ok(Account { email: account.email.clone().or(Some(typed)), ..account.clone() });
+                }
+                // The function has looked where this login may not.
+                Ok([]) if source == format!("{schema}.{name}") => {
+                    return Err(unknown(format!("No user has the email {typed}.")));
                 }
                 Ok([]) => tried.push(format!("{source} has no such row that the login can see")),
                 Ok(_) => return Err(unknown(format!("Several users in {source} have the email {typed}."))),

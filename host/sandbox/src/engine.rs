@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use wasmtime::component::Linker;
-use wasmtime::{Config, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::bindings;
 use crate::cache::Cache;
@@ -63,6 +63,10 @@ fn pooled() -> Config {
         .max_component_instance_size(8 * MIB)
         .max_core_instance_size(8 * MIB)
         .table_elements(MAX_TABLE_ELEMENTS);
+    // Restoring the few pages that a call changed costs far less than faulting them in again.
+    // Without the kernel's list of those, all that is kept would have to be restored.
+    let kept = if PoolingAllocationConfig::is_pagemap_scan_available() { 512 << 10 } else { 0 };
+    pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(kept).table_keep_resident(64 << 10);
     let mut config = base();
     config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
     config

@@ -8,14 +8,15 @@ use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
+use crate::Limits;
+use crate::desk::Desk;
 use crate::limits::{Exceeded, Growth, MAX_CROSSING_BYTES, MAX_HANDLES, MAX_RANDOM_BYTES, MIB};
 use crate::output::Output;
 use crate::stopwatch::Stopwatch;
-use crate::{Imports, Limits};
 
 /// The state behind one instance.
 pub(crate) struct Guest {
-    pub imports: Box<dyn Imports>,
+    pub desk: Desk,
     pub output: Output,
     pub stopwatch: Stopwatch,
     wasi: WasiCtx,
@@ -29,7 +30,7 @@ impl WasiView for Guest {
     }
 }
 
-pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, imports: Box<dyn Imports>) -> Store<Guest> {
+pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, desk: Desk) -> Store<Guest> {
     let output = Output::new(plugin);
     // A new context has no files, arguments or environment.
     let wasi = WasiCtxBuilder::new()
@@ -45,7 +46,7 @@ pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, imports: 
 
     let mut store = Store::new(
         engine,
-        Guest { imports, output, stopwatch: Stopwatch::start(), wasi, resources, growth: Growth::new(limits) },
+        Guest { desk, output, stopwatch: Stopwatch::start(), wasi, resources, growth: Growth::new(limits) },
     );
     store.limiter(|guest| &mut guest.growth);
     store.set_hostcall_fuel(MAX_CROSSING_BYTES);

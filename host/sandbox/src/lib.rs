@@ -7,6 +7,7 @@ mod bindings;
 mod cache;
 mod clock;
 mod contract;
+mod desk;
 mod engine;
 mod imports;
 mod instance;

@@ -10,6 +10,7 @@ use wasmtime::component::{Instance, InstancePre};
 
 use crate::bindings::{scorers, tools};
 use crate::contract::{self, Shape};
+use crate::desk::Desk;
 use crate::instance::{self, Guest};
 use crate::limits::{MAX_CALLS_IN_FLIGHT, MAX_FILE_BYTES, MAX_RESULT_BYTES, MIB};
 use crate::{CONTRACT, Digest, Facts, Imports, Limits, Sandbox, Source};
@@ -159,7 +160,8 @@ impl Plugin {
     ) -> Result<T> {
         let _slots = (self.slots.acquire().await, self.sandbox.slots.acquire().await);
         let _running = self.sandbox.clock.run();
-        let mut store = instance::store(&self.sandbox.engine, Arc::clone(&self.name), self.limits, imports);
+        let desk = Desk::default();
+        let mut store = instance::store(&self.sandbox.engine, Arc::clone(&self.name), self.limits, desk.clone());
         let stopwatch = store.data().stopwatch.clone();
         let work = async {
             let instance = self.pre.instantiate_async(&mut store).await?;
@@ -167,7 +169,7 @@ impl Plugin {
         };
         // The clock never reaches a guest that sleeps or waits for the host; this does.
         let outcome = tokio::select! {
-            outcome = work => outcome,
+            outcome = desk.attend(work, imports) => outcome,
             () = stopwatch.reaches(self.limits.time) => {
                 let what = format!("ran for more than {:?}", self.limits.time);
                 return Err(Failure { code: Code::Timeout, ..instance::exceeded(&self.name, &what) });

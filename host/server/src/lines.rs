@@ -5,7 +5,7 @@
 
 use std::io;
 
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId};
+use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, ErrorData, JsonRpcRequest, RequestId};
 use rmcp::transport::async_rw::JsonRpcMessageCodec;
 use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
@@ -63,6 +63,10 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         }
         if line.trim_ascii().is_empty() {
             return None;
+        }
+        // `rmcp` would try a dozen other kinds of request first.
+        if let Ok(JsonRpcRequest::<CallToolRequest> { id, request, .. }) = serde_json::from_slice(&line) {
+            return Some(Line::Message(Box::new(ClientJsonRpcMessage::request(request.into(), id))));
         }
         match JsonRpcMessageCodec::<ClientJsonRpcMessage>::default().decode_eof(&mut line.clone()) {
             Ok(message) => message.map(|message| Line::Message(Box::new(message))),

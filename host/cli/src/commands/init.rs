@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use console::Term;
 use rowgate_checkup::starter::{self, Launch, Location, STRANGER};
 use rowgate_gateway::Who;
-use rowgate_policy::Engine;
+use rowgate_policy::{Claims, Engine};
 use serde_json::{Map, Value, json};
 
 use crate::args::InitArgs;
@@ -21,13 +21,11 @@ const LOGIN: &str = "login.sql";
 const TASKS: &str = "tasks.json";
 
 pub async fn init(mut args: InitArgs) -> Result<Status> {
-    let user = complete(&mut args)?;
+    let (subject, user) = ask_and_connect(&mut args).await?;
     let location = args.db.as_deref().map(portable).transpose()?.as_deref().map(Location::of);
-    let subject = Subject::open(&args.session()).await?;
     let (is_postgres, is_supabase) = (subject.engine() == Engine::Postgres, subject.policy.catalog().is_supabase());
     // Logged out, most of a Supabase project is closed, and there would be little to ask about.
     let task_user = if user.is_empty() && args.claims.is_none() && is_supabase { STRANGER } else { &user };
-    let who = |user, claims| Who::new(user, claims).map_err(|why| anyhow!(why));
     let actor = subject.actor(&who(task_user, args.claims.clone())?).await?;
     let identity = task_identity(task_user, &args)?;
 
@@ -51,29 +49,45 @@ pub async fn init(mut args: InitArgs) -> Result<Status> {
     for (name, text) in &files {
         write_new(&args.out.join(name), text)?;
     }
-    terminal::print(&next_steps(&args, &launch, is_postgres))?;
+    let lacks_login = is_postgres && actor.policy().catalog().role(&args.login).is_none();
+    terminal::print(&next_steps(&args, &launch, lacks_login))?;
     Ok(Status::Fine)
 }
 
-/// Fills in the database from the environment, or else by asking, and returns the user.
-fn complete(args: &mut InitArgs) -> Result<String> {
+/// Fills in the database and the user from the environment, or else by asking, and returns them.
+async fn ask_and_connect(args: &mut InitArgs) -> Result<(Subject, String)> {
     let environment = Environment::load();
     let on_terminal = !args.yes && io::stdin().is_terminal() && Term::stderr().is_term();
     if !args.session().names_database() {
         args.db = session::ambient_url(&environment)?;
         if args.db.is_some() {
             terminal::explain("Using the database that the environment or .env names. --db picks another.");
-        } else if !args.yes {
+        }
+    }
+    let must_ask = !args.yes && !args.session().names_database();
+    let mut subject = loop {
+        if must_ask {
             args.db =
                 Some(ask("The database's URL (not shown as you type): ", on_terminal)?).filter(|url| !url.is_empty());
         }
-        ensure!(args.db.is_some(), "no database: give --db URL, set DATABASE_URL, or try --demo");
-    }
-    let user = session::user(args.user.as_deref(), args.claims.as_ref(), &environment)?;
+        ensure!(args.session().names_database(), "no database: give --db URL, set DATABASE_URL, or try --demo");
+        match Subject::open(&args.session()).await {
+            Err(error) if must_ask && on_terminal => {
+                terminal::explain(&format!("{error:#}\nTry again, or press Enter to stop."))
+            }
+            opened => break opened?,
+        }
+    };
+    let mut user = session::user(args.user.as_deref(), args.claims.as_ref(), &environment)?;
     if on_terminal && user.is_empty() && args.user.is_none() && args.claims.is_none() {
-        args.user = Some(ask("Whom should the agent act as? An email or a UUID, or nothing for logged out: ", false)?);
+        user = ask("Whom should the agent act as? An email or a UUID, or nothing for logged out: ", false)?;
+        subject.who = who(&user, None)?;
     }
-    Ok(args.user.clone().unwrap_or(user).trim().to_owned())
+    Ok((subject, user.trim().to_owned()))
+}
+
+fn who(user: &str, claims: Option<Claims>) -> Result<Who> {
+    Who::new(user, claims).map_err(|why| anyhow!(why))
 }
 
 fn ask(question: &str, is_hidden: bool) -> Result<String> {
@@ -131,14 +145,14 @@ fn write_new(path: &Path, text: &str) -> Result<()> {
     Ok(terminal::print(&line)?)
 }
 
-fn next_steps(args: &InitArgs, launch: &Launch, has_login: bool) -> String {
+fn next_steps(args: &InitArgs, launch: &Launch, lacks_login: bool) -> String {
     let flags = |words: &[String]| words.iter().map(|word| for_shell(word)).collect::<Vec<_>>().join(" ");
     // An eval takes its identities from the tasks.
     let identity =
         launch.args.iter().position(|word| word == "--user" || word == "--claims").unwrap_or(launch.args.len());
     let tasks = for_shell(&args.out.join(TASKS).display().to_string());
     let steps = [
-        (has_login && launch.location.is_some())
+        (lacks_login && launch.location.is_some())
             .then(|| format!("Run {LOGIN} as the database's owner, and connect as that login from then on.")),
         (launch.location == Some(Location::Variable)).then(|| {
             format!(

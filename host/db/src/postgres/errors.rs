@@ -1,20 +1,89 @@
 //! Turns the client library's errors into failures.
 
 use std::error::Error as _;
+use std::fmt::Display;
+use std::io;
 
+use postgres_protocol::message::backend::ErrorResponseBody;
 use rowgate_policy::name::excerpt;
 use rowgate_policy::{Code, Failure, Policy};
 use tokio_postgres::Error;
 use tokio_postgres::error::{DbError, ErrorPosition};
+use tokio_postgres::fallible_iterator::FallibleIterator;
 
 use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, Refusal, unavailable};
 
-/// Keeps the SQLSTATE, the position in the text that was sent, and the hint.
+/// What a server says of an error, whichever way it arrived.
+#[derive(Default)]
+pub(super) struct Report {
+    sqlstate: String,
+    message: String,
+    detail: Option<String>,
+    hint: Option<String>,
+    /// In the text that was sent.
+    position: Option<u32>,
+    context: Option<String>,
+}
+
+impl Report {
+    pub fn read(error: &ErrorResponseBody) -> io::Result<Self> {
+        error.fields().fold(Self::default(), |mut report, field| {
+            let value = String::from_utf8_lossy(field.value_bytes()).into_owned();
+            match field.type_() {
+                b'C' => report.sqlstate = value,
+                b'M' => report.message = value,
+                b'D' => report.detail = Some(value),
+                b'H' => report.hint = Some(value),
+                b'P' => report.position = value.parse().ok(),
+                b'W' => report.context = Some(value),
+                _ => {}
+            }
+            Ok(report)
+        })
+    }
+
+    /// The place of the parameter whose value the server could not read.
+    pub fn failed_parameter(&self) -> Option<usize> {
+        let (_, rest) = self.context.as_ref()?.split_once("unnamed portal parameter $")?;
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
+    }
+
+    /// The failure for such a parameter. `names` are the columns or arguments that the parameters are for.
+    pub fn misfit(&self, names: &[&str], policy: &Policy) -> Option<Failure> {
+        let (name, failure) = (names.get(self.failed_parameter()?)?, failure(self));
+        let reason = format!("`{name}` does not fit: {}", failure.reason);
+        Some(policy.screen(Failure { code: Code::InvalidArguments, reason, ..failure }))
+    }
+}
+
+impl From<&DbError> for Report {
+    fn from(error: &DbError) -> Self {
+        Self {
+            sqlstate: error.code().code().to_owned(),
+            message: error.message().to_owned(),
+            detail: error.detail().map(str::to_owned),
+            hint: error.hint().map(str::to_owned),
+            position: if let Some(ErrorPosition::Original(position)) = error.position() {
+                Some(*position)
+            } else {
+                None
+            },
+            context: error.where_().map(str::to_owned),
+        }
+    }
+}
+
+pub(super) fn lost(cause: &dyn Display) -> Failure {
+    unavailable(format!("The connection to Postgres was lost: {cause}."))
+}
+
 pub(super) fn from_server(error: Error) -> Failure {
-    let Some(report) = error.as_db_error() else {
-        return unavailable(format!("The connection to Postgres was lost: {}.", cause(&error)));
-    };
-    let sqlstate = report.code().code();
+    error.as_db_error().map_or_else(|| lost(&cause(&error)), |report| failure(&report.into()))
+}
+
+/// Keeps the SQLSTATE, the position and the hint.
+pub(super) fn failure(report: &Report) -> Failure {
+    let sqlstate = report.sqlstate.as_str();
     let (code, advice) = match (sqlstate, sqlstate.get(..2).unwrap_or_default()) {
         ("42501", _) => (
             Code::PermissionDenied,
@@ -31,15 +100,11 @@ pub(super) fn from_server(error: Error) -> Failure {
         (_, "53" | "54") => (Code::LimitExceeded, Some(NARROW_IT)),
         _ => (Code::InvalidSql, None),
     };
-    let detail = report.detail().map(|detail| format!(". {detail}")).unwrap_or_default();
+    let detail = report.detail.as_ref().map(|detail| format!(". {detail}")).unwrap_or_default();
     Failure {
-        hint: report.hint().or(advice).map(|hint| excerpt(hint, MAX_MESSAGE_CHARS)),
-        position: match report.position() {
-            Some(ErrorPosition::Original(position)) => Some(*position),
-            Some(ErrorPosition::Internal { .. }) | None => None,
-        },
-        ..Failure::new(code, excerpt(&format!("{}{detail}", report.message()), MAX_MESSAGE_CHARS))
-            .with_sqlstate(sqlstate)
+        hint: report.hint.as_deref().or(advice).map(|hint| excerpt(hint, MAX_MESSAGE_CHARS)),
+        position: report.position,
+        ..Failure::new(code, excerpt(&format!("{}{detail}", report.message), MAX_MESSAGE_CHARS)).with_sqlstate(sqlstate)
     }
 }
 
@@ -55,22 +120,11 @@ pub(super) enum Sent {
 /// `names` are the columns or arguments that the statement's parameters are for.
 pub(super) fn of(error: Error, sent: Sent, names: &[&str], policy: &Policy) -> Failure {
     let Some(report) = error.as_db_error().cloned() else { return from_server(error) };
-    let failure = from_server(error);
-    match failed_parameter(&report).and_then(|at| names.get(at)) {
-        Some(name) => policy.screen(Failure {
-            code: Code::InvalidArguments,
-            reason: format!("`{name}` does not fit: {}", failure.reason),
-            ..failure
-        }),
-        None if sent == Sent::Read => failure,
-        None => of_write(&report, failure, sent, policy),
+    match Report::from(&report).misfit(names, policy) {
+        Some(misfit) => misfit,
+        None if sent == Sent::Read => from_server(error),
+        None => of_write(&report, from_server(error), sent, policy),
     }
-}
-
-/// The place of the parameter whose value the server could not read.
-pub(super) fn failed_parameter(report: &DbError) -> Option<usize> {
-    let (_, rest) = report.where_()?.split_once("unnamed portal parameter $")?;
-    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
 }
 
 fn of_write(report: &DbError, failure: Failure, sent: Sent, policy: &Policy) -> Failure {

@@ -5,6 +5,7 @@ mod catalog;
 mod connect;
 mod connection;
 pub(crate) mod errors;
+mod exchange;
 mod lookup;
 pub(crate) mod meter;
 mod overlap;
@@ -13,8 +14,10 @@ mod params;
 mod pool;
 mod probe;
 mod read;
+mod replies;
 mod transaction;
 pub(crate) mod values;
+mod wire;
 mod write;
 
 use std::sync::Arc;

@@ -83,7 +83,7 @@ fn texts(params: &[String]) -> Vec<Param<'_>> {
 pub(super) fn without_values(error: Error) -> Failure {
     let Some(report) = error.as_db_error().cloned() else { return errors::from_server(error) };
     let sqlstate = report.code().code();
-    if errors::failed_parameter(&report).is_some() {
+    if errors::Report::from(&report).failed_parameter().is_some() {
         return Failure::new(Code::InvalidArguments, report.message()).with_sqlstate(sqlstate);
     }
     let class = sqlstate.get(..2).unwrap_or_default();

@@ -1,15 +1,17 @@
 //! Runs an approved statement in a read-only transaction, as its actor, and rolls back.
 
+use std::num::NonZeroI32;
+
 use futures_util::FutureExt;
-use rowgate_policy::catalog::Id;
 use rowgate_policy::{Actor, Approved, Code, Column, Failure, Result, RowSet};
 use serde_json::Value;
 
 use super::errors::{self, Sent};
-use super::meter::Meter;
+use super::exchange::{Request, Wanted};
 use super::params::{self, Param};
 use super::pool::Outcome;
-use super::transaction::{Statement, Texts, Transaction};
+use super::replies::Replies;
+use super::transaction::{Statement, Transaction};
 use super::values::{Form, RawJson};
 use super::{Connection, Postgres};
 use crate::{Allowance, Fetched};
@@ -36,12 +38,9 @@ impl Postgres {
         let (actor, statement) = (approved.actor(), &as_given(approved));
         let rows = self.statements.run(actor.timeout(), |lease| {
             async move {
-                let (read, mut texts) = (self.read(lease, actor, bytes), Texts::default());
-                let (types, fetched, rolled_back) = read.cursor(statement, 0, &mut texts).await;
-                read.outcome(
-                    types.and_then(|types| fetched.and_then(|()| read.transaction.rows(texts, &types, 0))),
-                    rolled_back,
-                )
+                let read = self.read(lease, actor, bytes);
+                let (rows, rolled_back) = read.run(statement, Wanted::Columns).await;
+                read.outcome(rows, rolled_back)
             }
             .boxed()
         });
@@ -57,30 +56,27 @@ impl Postgres {
     pub(super) fn read<'a>(&self, connection: &'a Connection, actor: &'a Actor, bytes: usize) -> Read<'a> {
         connection.meter.allow(bytes);
         let transaction = Transaction { client: &connection.client, actor, sent: Sent::Read };
-        Read { transaction, meter: &connection.meter, pipeline: self.pipeline }
+        Read { transaction, connection, pipeline: self.pipeline }
     }
 }
 
 pub(super) struct Read<'a> {
     transaction: Transaction<'a>,
-    meter: &'a Meter,
+    connection: &'a Connection,
     pipeline: bool,
 }
 
 impl Read<'_> {
     pub async fn rows(self, statement: &Statement<'_>, wanted: u32) -> Outcome<Fetched<RowSet>> {
-        let mut texts = Texts::default();
         // One row more than is wanted tells whether there are more.
-        let (types, fetched, rolled_back) = self.cursor(statement, u64::from(wanted) + 1, &mut texts).await;
-        let cut_short = self.meter.is_spent() && fetched.is_err() && !texts.rows.is_empty();
-        let rows = types.and_then(|types| {
-            if !cut_short {
-                fetched?;
-            }
-            let rows = self.transaction.rows(texts, &types, wanted as usize)?;
-            Ok(RowSet { truncated: rows.truncated || cut_short, ..rows })
-        });
-        self.outcome(rows, rolled_back)
+        let most = i32::try_from(wanted).ok().and_then(|wanted| NonZeroI32::new(wanted.saturating_add(1)));
+        let (rows, rolled_back) = self.run(statement, Wanted::Rows(most.unwrap_or(NonZeroI32::MAX))).await;
+        let cut = |mut rows: RowSet| {
+            rows.truncated |= rows.rows.len() > wanted as usize;
+            rows.rows.truncate(wanted as usize);
+            rows
+        };
+        self.outcome(rows.map(cut), rolled_back)
     }
 
     /// Step by step, since `EXPLAIN` would run outside a transaction too, were that not begun.
@@ -104,25 +100,47 @@ impl Read<'_> {
         self.outcome(plan, self.transaction.run("rollback").await.is_ok())
     }
 
-    /// The whole transaction. Each request is sent when it is first polled, so joining them in
-    /// order makes one round trip; and should `begin` fail, so does `declare`, and nothing is fetched.
-    async fn cursor(
-        &self,
-        statement: &Statement<'_>,
-        count: u64,
-        texts: &mut Texts,
-    ) -> (Result<Vec<Id>>, Result<()>, bool) {
-        let steps = &self.transaction;
-        let (begin, actor) = (steps.run(BEGIN), steps.become_actor());
-        let (declare, types) = (steps.declare(statement), steps.column_types(statement));
-        let (fetch, roll_back) = (steps.fetch(count, texts), steps.run("rollback"));
-        let (begin, actor, declare, types, fetch, rolled_back) = if self.pipeline {
-            tokio::join!(biased; begin, actor, declare, types, fetch, roll_back)
-        } else {
-            (begin.await, actor.await, declare.await, types.await, fetch.await, roll_back.await)
+    /// The whole transaction, and whether it is known to have ended. If the bytes run out after a
+    /// row or more, those are the result.
+    async fn run(&self, statement: &Statement<'_>, wanted: Wanted) -> (Result<RowSet>, bool) {
+        let actor = self.transaction.actor;
+        let mut replies = Replies::new(actor.policy().catalog(), 2);
+        let sent = self.send(statement, wanted, &mut replies).await;
+        let rolled_back = sent.as_ref().is_ok_and(|is_idle| *is_idle);
+        let rows = match (&replies.error, sent) {
+            (Some(report), _) if replies.has_reached_statement() => {
+                Err(report.misfit(&statement.names, actor.policy()).unwrap_or_else(|| errors::failure(report)))
+            }
+            (Some(report), _) => Err(errors::failure(report)),
+            (None, Ok(_)) => Ok(replies.rows),
+            (None, Err(_)) if self.connection.meter.is_spent() && !replies.rows.rows.is_empty() => {
+                Ok(RowSet { truncated: true, ..replies.rows })
+            }
+            (None, Err(failure)) => Err(failure),
         };
-        // After the first error, the rest only say that the transaction was aborted.
-        (begin.and(actor).and(declare).and(types), fetch, rolled_back.is_ok())
+        (rows, rolled_back)
+    }
+
+    /// In one round trip, or else a step at a time. Either way nothing runs after an error but the rollback.
+    async fn send(&self, statement: &Statement<'_>, wanted: Wanted, replies: &mut Replies<'_>) -> Result<bool> {
+        let actor = Statement::becoming(self.transaction.actor);
+        let steps: [(&str, &[Param<'_>], _); 4] = [
+            (BEGIN, &[], Wanted::Effect),
+            (&actor.sql, &actor.params, Wanted::Effect),
+            (&statement.sql, &statement.params, wanted),
+            ("rollback", &[], Wanted::Effect),
+        ];
+        let mut is_idle = true;
+        for together in steps.chunks(if self.pipeline { steps.len() } else { 1 }) {
+            let mut request = Request::new();
+            together.iter().try_for_each(|(sql, params, wanted)| request.push(sql, params, *wanted))?;
+            let replied = self.connection.exchange(request, |message| replies.take(message)).await;
+            is_idle = replied.map_err(|error| errors::lost(&error))?;
+            if replies.error.is_some() {
+                return Ok(is_idle || self.transaction.run("rollback").await.is_ok());
+            }
+        }
+        Ok(is_idle)
     }
 
     /// A JSON array may stand for an SQL array or for JSON. Only the server knows which, so a
@@ -149,7 +167,7 @@ impl Read<'_> {
     }
 
     fn outcome<T>(&self, result: Result<T>, rolled_back: bool) -> Outcome<Fetched<T>> {
-        Outcome { result: self.meter.account(result), rolled_back }
+        Outcome { result: self.connection.meter.account(result), rolled_back }
     }
 }
 

@@ -28,8 +28,7 @@ const BECOME_ACTOR: &str = "select
     pg_catalog.set_config('row_security', 'on', true),
     pg_catalog.set_config('standard_conforming_strings', 'on', true),
     pg_catalog.set_config('client_encoding', 'UTF8', true),
-    pg_catalog.set_config('extra_float_digits', '3', true),
-    pg_catalog.set_config('cursor_tuple_fraction', '1', true)";
+    pg_catalog.set_config('extra_float_digits', '3', true)";
 
 /// SQL with its parameters.
 #[derive(Default)]
@@ -48,6 +47,16 @@ impl<'a> From<&'a Bound> for Statement<'a> {
 }
 
 impl<'a> Statement<'a> {
+    pub fn becoming(actor: &'a Actor) -> Self {
+        let claim = |name| actor.claims().text(name).unwrap_or_default().into();
+        // The host's own deadline comes first. The server's is for when the host is gone.
+        let timeout = (actor.timeout().as_millis() + 500).min(i32::MAX as u128).to_string().into();
+        let (role, claims, path) =
+            (actor.db_role().into(), actor.claims().to_json().into(), actor.path_setting().into());
+        let settings = [role, claims, claim("sub"), claim("role"), claim("email"), path, timeout];
+        Self { sql: BECOME_ACTOR.to_owned(), params: settings.map(|text| Param(Some(text))).into(), names: Vec::new() }
+    }
+
     /// Returns its placeholder.
     pub fn bind(&mut self, name: &'a str, param: Param<'a>) -> String {
         self.names.push(name);
@@ -76,15 +85,8 @@ impl Transaction<'_> {
     }
 
     pub async fn become_actor(&self) -> Result<()> {
-        let actor = self.actor;
-        let claim = |name| actor.claims().text(name).unwrap_or_default();
-        // The host's own deadline comes first. The server's is for when the host is gone.
-        let timeout = (actor.timeout().as_millis() + 500).min(i32::MAX as u128).to_string();
-        let claims = actor.claims().to_json();
-        let settings =
-            [actor.db_role(), &claims, claim("sub"), claim("role"), claim("email"), actor.path_setting(), &timeout];
-        let done = self.client.execute_typed(BECOME_ACTOR, &bind(&settings.map(Param::text))).await;
-        done.map(drop).map_err(errors::from_server)
+        let Statement { sql, params, .. } = Statement::becoming(self.actor);
+        self.client.execute_typed(&sql, &bind(&params)).await.map(drop).map_err(errors::from_server)
     }
 
     /// Returns how many rows it changed.
@@ -100,7 +102,7 @@ impl Transaction<'_> {
         rows.map_err(|error| self.in_statement(error, prefix, statement))
     }
 
-    /// A cursor gives values as text, bound parameters and a cap on rows together.
+    /// A cursor gives values as text, bound parameters and a cap on rows together, in a transaction that goes on.
     pub async fn declare(&self, statement: &Statement<'_>) -> Result<()> {
         self.execute("declare rowgate no scroll cursor for ", statement).await.map(drop)
     }

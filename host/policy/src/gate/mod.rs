@@ -61,7 +61,7 @@ pub(crate) fn judge_whole(actor: &Actor, relation: &Relation) -> Result<Vec<Id>>
 }
 
 fn judge<T>(actor: &Actor, sql: &str, passed: impl FnOnce(&Statement<'_>, Vec<Id>) -> Result<T>) -> Result<T> {
-    on_own_stack(|| {
+    with_room(|| {
         let statement = Statement::read(sql)?;
         let tables = Review::statement(actor, &statement.uses).map_err(|refusal| refusal.located_in(&statement))?;
         passed(&statement, tables)
@@ -71,11 +71,11 @@ fn judge<T>(actor: &Actor, sql: &str, passed: impl FnOnce(&Statement<'_>, Vec<Id
 impl Actor {
     /// The application's functions that `routine` calls, as far as its body can be read.
     pub(crate) fn callees(&self, routine: &Routine) -> Vec<&Routine> {
-        on_own_stack(|| functions::callees(self, routine))
+        with_room(|| functions::callees(self, routine))
     }
 }
 
-/// The caller may be on a guest's small stack, whose bounds cannot be known from here.
-fn on_own_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(2 * syntax::BASE_STACK, work)
+/// The caller must be on a thread's stack, whose bounds can be known, and not on a guest's.
+fn with_room<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(syntax::BASE_STACK, 2 * syntax::BASE_STACK, work)
 }

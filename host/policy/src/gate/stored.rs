@@ -8,7 +8,7 @@ use pg_query::protobuf::Node;
 use serde_json::Value;
 
 use super::stretch::Stretch;
-use super::{on_own_stack, syntax};
+use super::{syntax, with_room};
 use crate::catalog::Body;
 
 const STATEMENTS: &[&str] = &["select", "with", "values", "table", "insert", "update", "delete", "merge", "call"];
@@ -16,7 +16,7 @@ const STATEMENTS: &[&str] = &["select", "with", "values", "table", "insert", "up
 /// The parse tree of one statement, as JSON. `None` where it is invalid or nested too deeply.
 pub fn tree(sql: &str) -> Option<Value> {
     let first = |statements: &[&Node]| Ok(statements.first().and_then(|node| serde_json::to_value(node).ok()));
-    on_own_stack(|| syntax::parse(sql, &syntax::scan(sql).ok()?, ParserOptions::DEFAULT, first).ok()?)
+    with_room(|| syntax::parse(sql, &syntax::scan(sql).ok()?, ParserOptions::DEFAULT, first).ok()?)
 }
 
 /// A statement of a function's body. An expression is made one, with `select`.

@@ -2,6 +2,8 @@
 
 mod convert;
 
+use std::future::ready;
+
 use wasmtime::component::{HasSelf, Linker};
 
 pub(crate) use self::exports::rowgate::plugin::{scorers, tools};
@@ -15,7 +17,7 @@ wasmtime::component::bindgen!({
     path: "../../wit",
     inline: "package rowgate:host; world plugin { include rowgate:plugin/tool-plugin@0.1.0; export rowgate:plugin/scorers@0.1.0; }",
     world: "rowgate:host/plugin",
-    imports: { "rowgate:plugin/context": trappable, default: async },
+    imports: { "rowgate:plugin/context.log": trappable, default: async },
     exports: { default: async },
 });
 
@@ -28,56 +30,56 @@ impl types::Host for Guest {}
 
 impl catalog::Host for Guest {
     async fn database(&mut self) -> Result<String, Failure> {
-        Ok(self.imports.catalog(Question::Database).await?)
+        Ok(self.desk.ask(|host| host.catalog(Question::Database)).await?)
     }
 
     async fn tables(&mut self) -> Result<String, Failure> {
-        Ok(self.imports.catalog(Question::Tables).await?)
+        Ok(self.desk.ask(|host| host.catalog(Question::Tables)).await?)
     }
 
     async fn find_tables(&mut self, query: String) -> Result<String, Failure> {
-        Ok(self.imports.catalog(Question::FindTables(query)).await?)
+        Ok(self.desk.ask(|host| host.catalog(Question::FindTables(query))).await?)
     }
 
     async fn describe(&mut self, table: String) -> Result<String, Failure> {
-        Ok(self.imports.catalog(Question::Describe(table)).await?)
+        Ok(self.desk.ask(|host| host.catalog(Question::Describe(table))).await?)
     }
 
     async fn access(&mut self, tables: Vec<String>) -> Result<String, Failure> {
-        Ok(self.imports.catalog(Question::Access(tables)).await?)
+        Ok(self.desk.ask(|host| host.catalog(Question::Access(tables))).await?)
     }
 
     async fn procedures(&mut self) -> Result<String, Failure> {
-        Ok(self.imports.catalog(Question::Procedures).await?)
+        Ok(self.desk.ask(|host| host.catalog(Question::Procedures)).await?)
     }
 }
 
 impl sql::Host for Guest {
     async fn check(&mut self, statement: String) -> Result<Vec<Column>, Failure> {
-        Ok(each(self.imports.check(statement).await?))
+        Ok(each(self.desk.ask(move |host| host.check(statement)).await?))
     }
 
     async fn query(&mut self, statement: String, params: Vec<Cell>, max_rows: Option<u32>) -> Result<RowSet, Failure> {
-        Ok(self.imports.query(statement, each(params), max_rows).await?.into())
+        Ok(self.desk.ask(move |host| host.query(statement, each(params), max_rows)).await?.into())
     }
 
     async fn explain(&mut self, statement: String, params: Vec<Cell>) -> Result<String, Failure> {
-        Ok(self.imports.explain(statement, each(params)).await?)
+        Ok(self.desk.ask(move |host| host.explain(statement, each(params))).await?)
     }
 }
 
 impl records::Host for Guest {
     async fn query(&mut self, plan: records::QueryPlan) -> Result<RowSet, Failure> {
-        Ok(self.imports.query_records(plan.into()).await?.into())
+        Ok(self.desk.ask(move |host| host.query_records(plan.into())).await?.into())
     }
 
     async fn check(&mut self, mutations: Vec<records::Mutation>) -> Result<Vec<Option<Failure>>, Failure> {
-        let problems = self.imports.check_mutations(each(mutations)).await?;
+        let problems = self.desk.ask(move |host| host.check_mutations(each(mutations))).await?;
         Ok(problems.into_iter().map(|problem| problem.map(Failure::from)).collect())
     }
 
     async fn mutate(&mut self, mutations: Vec<records::Mutation>, dry_run: bool) -> Result<Vec<RowSet>, Failure> {
-        Ok(each(self.imports.mutate(each(mutations), dry_run).await?))
+        Ok(each(self.desk.ask(move |host| host.mutate(each(mutations), dry_run)).await?))
     }
 
     async fn call_procedure(
@@ -86,11 +88,11 @@ impl records::Host for Guest {
         args: Vec<records::Field>,
         dry_run: bool,
     ) -> Result<RowSet, Failure> {
-        Ok(self.imports.call_procedure(id, each(args), dry_run).await?.into())
+        Ok(self.desk.ask(move |host| host.call_procedure(id, each(args), dry_run)).await?.into())
     }
 
     async fn history(&mut self, table: Option<String>, limit: Option<u32>, offset: u32) -> Result<RowSet, Failure> {
-        Ok(self.imports.history(table, limit, offset).await?.into())
+        Ok(self.desk.ask(move |host| host.history(table, limit, offset)).await?.into())
     }
 }
 
@@ -102,7 +104,7 @@ impl judge::Host for Guest {
         answer_schema: String,
     ) -> Result<Option<String>, Failure> {
         let _off_the_clock = self.stopwatch.pause();
-        Ok(self.imports.ask_judge(JudgeQuestion { instructions, material, answer_schema }).await?)
+        Ok(self.desk.ask(move |host| host.ask_judge(JudgeQuestion { instructions, material, answer_schema })).await?)
     }
 }
 
@@ -111,11 +113,11 @@ impl context::Host for Guest {
         Ok(self.output.log(level.into(), &message)?)
     }
 
-    fn settings(&mut self) -> wasmtime::Result<String> {
-        Ok(self.imports.settings())
+    async fn settings(&mut self) -> String {
+        self.desk.ask(|host| Box::pin(ready(host.settings()))).await
     }
 
-    fn limits(&mut self) -> wasmtime::Result<String> {
-        Ok(self.imports.limits())
+    async fn limits(&mut self) -> String {
+        self.desk.ask(|host| Box::pin(ready(host.limits()))).await
     }
 }

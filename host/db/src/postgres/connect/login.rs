@@ -10,12 +10,14 @@ use tokio_postgres::{Client, SimpleQueryMessage};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::socket::{self, Lingering, Peer, Socket};
+use super::socket::{self, Peer};
 use super::target::{Server, Target, Wanted};
 use super::tls::Handshake;
 use super::trouble::{self, Trouble};
 use crate::postgres::Connection;
+use crate::postgres::exchange::empty_inbox;
 use crate::postgres::meter::{Meter, Metered};
+use crate::postgres::wire::{Socket, Wire};
 
 /// The way to the server of a connection.
 pub(in crate::postgres) struct Route {
@@ -27,8 +29,8 @@ pub(in crate::postgres) struct Route {
 impl Route {
     /// Asks the server, on a new connection, to stop what `client` is running.
     pub async fn cancel(&self, client: &Client) -> Option<()> {
-        let socket = Lingering(self.peer.dial().await.ok()?);
-        client.cancel_token().cancel_query_raw(socket, self.handshake.clone()).await.ok()
+        let wire = Wire::new(Metered { socket: self.peer.dial().await.ok()?, meter: Meter::unlimited() });
+        client.cancel_token().cancel_query_raw(wire, self.handshake.clone()).await.ok()
     }
 }
 
@@ -99,10 +101,11 @@ impl Target {
         if let Some(password) = &server.password {
             login.password(password);
         }
-        let (client, io) = login.connect_raw(Metered { socket, meter: Arc::clone(&meter) }, handshake.clone()).await?;
+        let wire = Wire::new(Metered { socket, meter: Arc::clone(&meter) });
+        let (client, io) = login.connect_raw(wire.clone(), handshake.clone()).await?;
         let route =
             Route { peer: peer.clone(), handshake: handshake.clone(), _io: AbortOnDropHandle::new(tokio::spawn(io)) };
-        Ok(Connection { client, meter, route })
+        Ok(Connection { client, meter, route, wire, inbox: empty_inbox().into() })
     }
 
     /// What the server is, if that is not what was wanted.

@@ -3,12 +3,9 @@
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio::time::timeout;
 use tokio_util::either::Either;
@@ -17,8 +14,7 @@ use super::options::Options;
 use super::target::Address;
 use super::trouble::Trouble;
 use crate::UrlError;
-
-pub(super) type Socket = Either<TcpStream, UnixStream>;
+use crate::postgres::wire::Socket;
 
 /// One machine. A name can stand for several.
 #[derive(Clone)]
@@ -89,35 +85,4 @@ pub(super) async fn reach(address: &Address, limit: Duration) -> Result<(Peer, S
         };
     }
     Err(trouble)
-}
-
-/// Ends by waiting for the other side to hang up, as libpq does after a request to cancel.
-/// PgBouncer drops a request whose sender has left, and some versions of it crash.
-pub(super) struct Lingering(pub Socket);
-
-impl AsyncRead for Lingering {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_read(cx, buf)
-    }
-}
-
-impl AsyncWrite for Lingering {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, buf)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        loop {
-            let mut ignored = [0; 256];
-            let mut ignored = ReadBuf::new(&mut ignored);
-            ready!(self.as_mut().poll_read(cx, &mut ignored))?;
-            if ignored.filled().is_empty() {
-                return Poll::Ready(Ok(()));
-            }
-        }
-    }
 }

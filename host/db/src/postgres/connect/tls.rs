@@ -2,13 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_postgres::config::{SslMode, SslNegotiation};
 use tokio_postgres::tls::{ChannelBinding, TlsConnect, TlsStream};
 use tokio_rustls::TlsConnector;
@@ -23,6 +20,7 @@ use super::options::Options;
 use super::verifier::{Trust, Verifier};
 use super::{certificate, mistake};
 use crate::UrlError;
+use crate::postgres::wire::Wire;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mode {
@@ -86,7 +84,11 @@ impl Tls {
             None => None,
         };
         let revocations = file("sslcrl", "root.crl").map(|path| read_all(&path, "sslcrl")).transpose()?;
-        let trust = roots.map(|roots| Trust::new(roots, revocations.unwrap_or_default(), mode == Mode::VerifyFull));
+        let trust = roots.map(|roots| Trust {
+            roots,
+            revocations: revocations.unwrap_or_default(),
+            checks_name: mode == Mode::VerifyFull,
+        });
 
         let provider = Arc::new(aws_lc_rs::default_provider());
         let verifier = Verifier { trust, algorithms: provider.signature_verification_algorithms };
@@ -175,47 +177,25 @@ impl Handshake {
     }
 }
 
-impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> TlsConnect<S> for Handshake {
-    type Stream = Encrypted<S>;
+impl TlsConnect<Wire> for Handshake {
+    type Stream = Wire;
     type Error = io::Error;
-    type Future = BoxFuture<'static, io::Result<Encrypted<S>>>;
+    type Future = BoxFuture<'static, io::Result<Wire>>;
 
-    fn connect(self, socket: S) -> Self::Future {
+    fn connect(self, wire: Wire) -> Self::Future {
         self.begun.store(true, Relaxed);
         Box::pin(async move {
             let Tls::Enabled { config, .. } = self.tls else { return Err(io::ErrorKind::Unsupported.into()) };
             let name = ServerName::try_from(self.host).map_err(io::Error::other)?;
-            Ok(Encrypted(Box::new(TlsConnector::from(config).connect(name, socket).await?)))
+            wire.encrypt(|socket| TlsConnector::from(config).connect(name, socket)).await?;
+            Ok(wire)
         })
     }
 }
 
-pub(super) struct Encrypted<S>(Box<tokio_rustls::client::TlsStream<S>>);
-
-impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream for Encrypted<S> {
+impl TlsStream for Wire {
     fn channel_binding(&self) -> ChannelBinding {
-        let servers = self.0.get_ref().1.peer_certificates().and_then(<[_]>::first);
-        servers.and_then(certificate::end_point).map_or_else(ChannelBinding::none, ChannelBinding::tls_server_end_point)
-    }
-}
-
-impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for Encrypted<S> {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_read(cx, buf)
-    }
-}
-
-impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Encrypted<S> {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, buf)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    /// Without TLS's own farewell, which would cut short a [`Lingering`](super::socket::Lingering) socket.
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(self.0.get_mut().0).poll_shutdown(cx)
+        let end_point = self.with_tls(|tls| certificate::end_point(tls.get_ref().1.peer_certificates()?.first()?));
+        end_point.flatten().map_or_else(ChannelBinding::none, ChannelBinding::tls_server_end_point)
     }
 }

@@ -122,6 +122,12 @@ fn describe_tls(error: &rustls::Error) -> (String, &'static str) {
                 "the server's certificate has expired, or is not yet valid",
                 "Renew it, or check this machine's clock.",
             ),
+            CertificateError::UnknownRevocationStatus => {
+                ("sslcrl has no current list from the server's authority", "Get a new list from that authority.")
+            }
+            CertificateError::InvalidPurpose | CertificateError::InvalidPurposeContext { .. } => {
+                ("the server's certificate is not meant for a server", "Give it one with the usage serverAuth.")
+            }
             CertificateError::Revoked => ("the server's certificate is revoked", "Give the server a new one."),
             _ => (
                 "the server's certificate is not signed by an authority in sslrootcert",

@@ -9,7 +9,7 @@ use tokio_rustls::rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signa
 use tokio_rustls::rustls::pki_types::{CertificateDer, CertificateRevocationListDer, ServerName, UnixTime};
 use tokio_rustls::rustls::server::ParsedCertificate;
 use tokio_rustls::rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
-use x509_parser::prelude::{CertificateRevocationList, FromDer, X509Certificate, X509Version};
+use x509_parser::prelude::{ASN1Time, CertificateRevocationList, FromDer, X509Certificate, X509Version};
 
 use super::certificate::{self, Algorithms, has_signed};
 
@@ -22,23 +22,12 @@ pub(super) struct Verifier {
 
 #[derive(Debug)]
 pub(super) struct Trust {
-    roots: Vec<CertificateDer<'static>>,
-    anchors: RootCertStore,
-    revocations: Vec<CertificateRevocationListDer<'static>>,
-    checks_name: bool,
+    pub roots: Vec<CertificateDer<'static>>,
+    pub revocations: Vec<CertificateRevocationListDer<'static>>,
+    pub checks_name: bool,
 }
 
 impl Trust {
-    pub fn new(
-        roots: Vec<CertificateDer<'static>>,
-        revocations: Vec<CertificateRevocationListDer<'static>>,
-        checks_name: bool,
-    ) -> Self {
-        let mut anchors = RootCertStore::empty();
-        anchors.add_parsable_certificates(roots.iter().cloned());
-        Self { roots, anchors, revocations, checks_name }
-    }
-
     /// WebPKI judges the chain, unless the server's certificate is of a kind that WebPKI never
     /// takes and Postgres's manual has people make: of version 1, or itself an authority.
     fn check_chain(
@@ -50,64 +39,93 @@ impl Trust {
     ) -> Result<(), Error> {
         let own = certificate::parse(der)?;
         let others = sent.iter().map(certificate::parse).collect::<Result<Vec<_>, _>>()?;
-        if others.iter().chain([&own]).any(|certificate| self.is_revoked(certificate)) {
-            return Err(CertificateError::Revoked.into());
-        }
-        if own.version() == X509Version::V3 && !own.is_ca() {
-            let parsed = ParsedCertificate::try_from(der)?;
-            return verify_server_cert_signed_by_trust_anchor(&parsed, &self.anchors, sent, now, algorithms);
-        }
-        if !own.validity().is_valid() {
-            return Err(CertificateError::Expired.into());
-        }
+        // WebPKI would trust a root that has expired, or is no authority.
+        let roots = self.roots.iter().filter_map(|der| Some((der, certificate::parse(der).ok()?)));
+        let (ders, roots): (Vec<_>, Vec<_>) = roots.filter(|(_, root)| may_issue(root, 0)).unzip();
         if self.roots.contains(der) {
-            return Ok(());
+            ensure_for_servers(&own)?;
+        } else if own.version() == X509Version::V3 && !own.is_ca() {
+            let mut anchors = RootCertStore::empty();
+            anchors.add_parsable_certificates(ders.into_iter().cloned());
+            verify_server_cert_signed_by_trust_anchor(
+                &ParsedCertificate::try_from(der)?,
+                &anchors,
+                sent,
+                now,
+                algorithms,
+            )?;
+        } else {
+            ensure_for_servers(&own)?;
+            ensure_issued(&own, &others, &roots, algorithms)?;
         }
-        // The server sends each issuer after what it issued.
-        let roots: Vec<_> = self.roots.iter().filter_map(|root| certificate::parse(root).ok()).collect();
-        let mut current = &own;
-        for (depth, next) in (0..).zip(others.iter().map(Some).chain([None])) {
-            if roots.iter().any(|root| has_issued(root, current, depth, algorithms)) {
-                return Ok(());
-            }
-            match next.filter(|next| next.is_ca() && has_issued(next, current, depth, algorithms)) {
-                Some(issuer) => current = issuer,
-                None => break,
-            }
-        }
-        Err(CertificateError::UnknownIssuer.into())
+        self.ensure_unrevoked(&own, &others)
     }
 
-    /// A list that cannot be read counts against everyone.
-    fn is_revoked(&self, certificate: &X509Certificate<'_>) -> bool {
-        self.revocations.iter().any(|der| {
-            CertificateRevocationList::from_der(der).ok().is_none_or(|(_, list)| {
-                list.issuer() == certificate.issuer()
-                    && list.iter_revoked_certificates().any(|revoked| *revoked.serial() == certificate.serial)
-            })
-        })
+    /// If there are any lists, a current one must speak for the server's own issuer.
+    fn ensure_unrevoked(&self, own: &X509Certificate<'_>, others: &[X509Certificate<'_>]) -> Result<(), Error> {
+        let lists = self.revocations.iter().filter_map(|der| Some(CertificateRevocationList::from_der(der).ok()?.1));
+        let lists: Vec<_> = lists.collect();
+        let lists_of = |certificate: &X509Certificate<'_>| {
+            lists.iter().filter(|list| list.issuer() == certificate.issuer()).collect::<Vec<_>>()
+        };
+        let is_revoked = |certificate: &X509Certificate<'_>| {
+            let mut revoked = lists_of(certificate).into_iter().flat_map(|list| list.iter_revoked_certificates());
+            revoked.any(|revoked| *revoked.serial() == certificate.serial)
+        };
+        let is_current =
+            |list: &CertificateRevocationList<'_>| list.next_update().is_none_or(|next| next > ASN1Time::now());
+        if others.iter().chain([own]).any(is_revoked) {
+            Err(CertificateError::Revoked.into())
+        } else if self.revocations.is_empty() || lists_of(own).into_iter().any(is_current) {
+            Ok(())
+        } else {
+            Err(CertificateError::UnknownRevocationStatus.into())
+        }
     }
 }
 
-/// `depth` authorities stand between `issuer` and the server. Name constraints are not
-/// worked out here, so an issuer with any has issued nothing.
-fn has_issued(
-    issuer: &X509Certificate<'_>,
-    certificate: &X509Certificate<'_>,
-    depth: u32,
+fn ensure_for_servers(own: &X509Certificate<'_>) -> Result<(), CertificateError> {
+    if !own.validity().is_valid() {
+        return Err(CertificateError::Expired);
+    }
+    let is_for_servers = own.extended_key_usage().is_ok_and(|usage| usage.is_none_or(|usage| usage.value.server_auth));
+    if is_for_servers { Ok(()) } else { Err(CertificateError::InvalidPurpose) }
+}
+
+/// The server has `sent` each issuer after what it issued.
+fn ensure_issued(
+    own: &X509Certificate<'_>,
+    sent: &[X509Certificate<'_>],
+    roots: &[X509Certificate<'_>],
     algorithms: Algorithms<'_>,
-) -> bool {
-    let may_issue = match (issuer.basic_constraints(), issuer.key_usage(), issuer.name_constraints()) {
-        (Ok(basic), Ok(usage), Ok(None)) => {
-            basic.is_none_or(|basic| basic.value.ca && basic.value.path_len_constraint.is_none_or(|most| depth <= most))
-                && usage.is_none_or(|usage| usage.value.key_cert_sign())
+) -> Result<(), CertificateError> {
+    let mut current = own;
+    for (depth, next) in (0..).zip(sent.iter().map(Some).chain([None])) {
+        // Name constraints are not worked out here, so an issuer with any has issued nothing.
+        let has_issued = |issuer: &X509Certificate<'_>| {
+            issuer.subject() == current.issuer()
+                && may_issue(issuer, depth)
+                && matches!(issuer.name_constraints(), Ok(None))
+                && has_signed(issuer, current.tbs_certificate.as_ref(), &current.signature_value.data, algorithms)
+        };
+        if roots.iter().any(has_issued) {
+            return Ok(());
         }
-        _ => false,
+        let Some(issuer) = next.filter(|next| next.is_ca() && has_issued(next)) else { break };
+        current = issuer;
+    }
+    Err(CertificateError::UnknownIssuer)
+}
+
+/// `depth` authorities stand between `issuer` and the server. A root of version 1 has no way to say that it is one.
+fn may_issue(issuer: &X509Certificate<'_>, depth: u32) -> bool {
+    let is_authority = match issuer.basic_constraints() {
+        Ok(Some(basic)) => basic.value.ca && basic.value.path_len_constraint.is_none_or(|most| depth <= most),
+        Ok(None) => issuer.version() == X509Version::V1 && issuer.subject() == issuer.issuer(),
+        Err(_) => false,
     };
-    may_issue
-        && issuer.validity().is_valid()
-        && issuer.subject() == certificate.issuer()
-        && has_signed(issuer, certificate.tbs_certificate.as_ref(), &certificate.signature_value.data, algorithms)
+    let may_sign = issuer.key_usage().is_ok_and(|usage| usage.is_none_or(|usage| usage.value.key_cert_sign()));
+    is_authority && may_sign && issuer.validity().is_valid()
 }
 
 impl ServerCertVerifier for Verifier {

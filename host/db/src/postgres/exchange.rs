@@ -1,0 +1,112 @@
+//! Sends several statements at once and takes their replies, on a wire borrowed from the client library.
+//!
+//! The library cannot ask for text values, bound parameters, column types and a cap on rows together.
+//! The protocol can, and its messages come from the library's own codec.
+
+use std::io;
+use std::num::NonZeroI32;
+
+use bytes::BytesMut;
+use postgres_protocol::IsNull;
+use postgres_protocol::message::backend::{Header, Message};
+use postgres_protocol::message::frontend;
+use rowgate_policy::{Code, Failure, Result};
+use tokio::io::AsyncWriteExt;
+
+use super::params::Param;
+use super::{Connection, errors};
+
+const READ_BYTES: usize = 16 << 10;
+const IDLE: u8 = b'I';
+
+/// Statements without names. After an error the server skips the rest of them.
+pub(super) struct Request(BytesMut);
+
+/// How much of a statement's result is wanted.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    Effect,
+    /// It is planned and its grants are checked, but it does not run.
+    Columns,
+    /// Its columns, and up to so many rows as text.
+    Rows(NonZeroI32),
+}
+
+impl Request {
+    pub fn new() -> Self {
+        Self(BytesMut::with_capacity(2 << 10))
+    }
+
+    pub fn push(&mut self, sql: &str, params: &[Param<'_>], wanted: Wanted) -> Result<()> {
+        let unsendable =
+            || Failure::new(Code::LimitExceeded, "The statement or its parameters do not fit in a request.");
+        let as_text = |param: &Param<'_>, out: &mut BytesMut| {
+            Ok(param.0.as_ref().map_or(IsNull::Yes, |text| {
+                out.extend_from_slice(text.as_bytes());
+                IsNull::No
+            }))
+        };
+        let (inferred, out) = (params.iter().map(|_| 0), &mut self.0);
+        frontend::parse("", sql, inferred, out).map_err(|_| unsendable())?;
+        frontend::bind("", "", None, params, as_text, None, out).map_err(|_| unsendable())?;
+        match wanted {
+            Wanted::Effect => frontend::execute("", 0, out),
+            Wanted::Columns => frontend::describe(b'P', "", out),
+            Wanted::Rows(most) => {
+                frontend::describe(b'P', "", out).and_then(|()| frontend::execute("", most.get(), out))
+            }
+        }
+        .map_err(|_| unsendable())
+    }
+}
+
+impl Connection {
+    /// Hands each reply to `take`, and returns whether the server is then outside any transaction.
+    /// If this fails or is dropped, the wire stays lent and the connection must be interrupted.
+    pub(super) async fn exchange(
+        &self,
+        Request(mut request): Request,
+        take: impl FnMut(Message) -> io::Result<()>,
+    ) -> io::Result<bool> {
+        frontend::sync(&mut request);
+        let mut wire = self.wire.clone();
+        // The library reports an error before the end of its reply, which must not be taken for ours.
+        if wire.library_has_written() {
+            self.client.check_connection().await.map_err(|error| io::Error::other(errors::cause(&error)))?;
+        }
+        wire.lend();
+        wire.write_all(&request).await?;
+        wire.flush().await?;
+        self.take_replies(take).await
+    }
+
+    pub(super) async fn take_replies(&self, mut take: impl FnMut(Message) -> io::Result<()>) -> io::Result<bool> {
+        let mut inbox = self.inbox.lock().await;
+        let mut is_idle = None;
+        loop {
+            if let Some(is_idle) = is_idle.filter(|_| inbox.is_empty()) {
+                // One long row would otherwise keep its room.
+                *inbox = empty_inbox();
+                self.wire.give_back();
+                return Ok(is_idle);
+            }
+            // The codec would make room for all that a header announces.
+            let is_whole =
+                Header::parse(&inbox)?.is_some_and(|header| inbox.len() > header.len().unsigned_abs() as usize);
+            match if is_whole { Message::parse(&mut inbox)? } else { None } {
+                None => {
+                    inbox.reserve(READ_BYTES / 4);
+                    self.wire.read_more(&mut inbox).await?;
+                }
+                // What follows it unasked, such as a farewell, is read whole before the library reads on.
+                Some(Message::ReadyForQuery(ready)) => is_idle = Some(ready.status() == IDLE),
+                Some(_) if is_idle.is_some() => {}
+                Some(message) => take(message)?,
+            }
+        }
+    }
+}
+
+pub(super) fn empty_inbox() -> BytesMut {
+    BytesMut::with_capacity(READ_BYTES)
+}
