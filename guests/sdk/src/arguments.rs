@@ -15,7 +15,9 @@ use crate::{Error, Result, input_schema};
 
 pub fn parse<A: DeserializeOwned + JsonSchema>(json: &str) -> Result<A> {
     // Making the schema costs more than most tools do. Only a null can fit and still need mending.
-    if let Some(arguments) = Some(json).filter(|json| !json.contains(":null")).and_then(|json| serde_json::from_str(json).ok()) {
+    if let Some(arguments) =
+        Some(json).filter(|json| !json.contains(":null")).and_then(|json| serde_json::from_str(json).ok())
+    {
         return Ok(arguments);
     }
     let json = mend(json, &input_schema::<A>());

@@ -27,6 +27,7 @@ pub mod catalog;
 mod cell;
 pub mod context;
 mod error;
+mod grid;
 pub mod records;
 mod rows;
 mod schema;

@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::context::{self, Limits};
-use crate::{Cell, Error, Result, RowSet};
+use crate::grid::{Form, Grid};
+use crate::{Error, Result, RowSet};
 
 /// Kept free for the keys around the rows, and for the hint.
 const FRAME_BYTES: usize = 400;
@@ -52,6 +53,12 @@ impl RowSet {
     }
 
     pub(crate) fn show_with(&self, limits: Limits, advice: Advice) -> Result<Shown> {
+        Grid::from(self).show(limits, advice)
+    }
+}
+
+impl Grid<'_> {
+    pub fn show(&self, limits: Limits, advice: Advice) -> Result<Shown> {
         #[derive(Serialize)]
         struct Heading<'a> {
             name: &'a str,
@@ -64,13 +71,12 @@ impl RowSet {
         // A row that is too wide by itself is shown with shorter values rather than not at all.
         let widths = std::iter::successors(Some(limits.max_cell_chars), |chars| (*chars > 32).then_some(chars / 2));
         let mut pages = widths.map(|max_chars| (max_chars, self.page(limits.max_rows, max_chars, room)));
-        let (max_chars, page) =
-            pages.find(|(_, page)| page.row_count > 0 || self.rows.is_empty()).ok_or_else(|| {
-                Error::new("limit-exceeded", "Not even one row fits in a result.").hint("Select fewer columns.")
-            })?;
+        let (max_chars, page) = pages.find(|(_, page)| page.row_count > 0 || self.row_count == 0).ok_or_else(|| {
+            Error::new("limit-exceeded", "Not even one row fits in a result.").hint("Select fewer columns.")
+        })?;
 
         let row_count = page.row_count;
-        let more_rows = (self.truncated || row_count < self.rows.len())
+        let more_rows = (self.truncated || row_count < self.row_count)
             .then(|| format!("Only the first {row_count} rows are shown.{}", advice.more_rows));
         let cut_values = page.cut.then(|| format!("Values are cut at {max_chars} characters.{}", advice.cut_values));
         let hint = more_rows.into_iter().chain(cut_values).reduce(|first, second| format!("{first} {second}"));
@@ -80,12 +86,12 @@ impl RowSet {
 
     fn page(&self, max_rows: usize, max_chars: usize, room: usize) -> Page {
         let mut page = Page { json: "[".to_owned(), row_count: 0, cut: false };
-        for row in self.rows.iter().take(max_rows) {
+        for row in (0..self.row_count.min(max_rows)).map(|at| self.row(at)) {
             let (before, mut cut) = (page.json.len(), false);
             page.json.push_str(if page.row_count == 0 { "[" } else { ",[" });
             for (at, cell) in row.iter().enumerate() {
                 page.json.push_str(if at == 0 { "" } else { "," });
-                cut |= write_cell(&mut page.json, cell, max_chars);
+                cut |= write_cell(&mut page.json, *cell, max_chars);
             }
             page.json.push(']');
             if page.json.len() > room {
@@ -108,26 +114,15 @@ struct Page {
 }
 
 /// Returns whether the value was cut. Cut JSON is no longer JSON, so it becomes text.
-fn write_cell(out: &mut String, cell: &Cell, max_chars: usize) -> bool {
-    let compacted;
-    let text = match cell {
-        Cell::Null => "null",
-        Cell::Boolean(true) => "true",
-        Cell::Boolean(false) => "false",
-        Cell::Number(text) | Cell::Text(text) => text,
-        Cell::Json(json) => {
-            compacted = compact(json);
-            &compacted
-        }
-    };
-    let shortened = matches!(cell, Cell::Text(_) | Cell::Json(_)).then(|| cut(text, max_chars)).flatten();
-    match (&shortened, cell) {
+fn write_cell(out: &mut String, (form, text): (Form, &str), max_chars: usize) -> bool {
+    let compacted = (form == Form::Json).then(|| compact(text));
+    let text = compacted.as_deref().unwrap_or(text);
+    let shortened = (form != Form::Literal).then(|| cut(text, max_chars)).flatten();
+    match (&shortened, form) {
         (Some(shortened), _) => write_text(out, shortened),
-        (None, Cell::Text(_)) => write_text(out, text),
+        (None, Form::Text) => write_text(out, text),
         // `serde_json` will not pass on an object with its own marker for a key.
-        (None, Cell::Json(_)) if text.contains("serde_json::private::RawValue") => {
-            write_text(out, text)
-        }
+        (None, Form::Json) if text.contains("serde_json::private::RawValue") => write_text(out, text),
         (None, _) => out.push_str(text),
     }
     shortened.is_some()
@@ -163,7 +158,7 @@ fn compact(json: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Column;
+    use crate::{Cell, Column};
 
     const LIMITS: Limits = Limits {
         max_rows: 200,

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::bindings::sql;
+use crate::grid::Grid;
 use crate::shown::Advice;
 use crate::{Cell, Column, Error, Result, RowSet, Shown, context};
 
@@ -65,7 +66,7 @@ impl Query {
 
     /// The rows as a result for the agent, within the operator's limits.
     pub fn show(&self) -> Result<Shown> {
-        sql::query(&self.statement, &self.params, None)?.show_with(context::limits()?, ADVICE)
+        Grid::from(&sql::query_packed(&self.statement, &self.params, None)?).show(context::limits()?, ADVICE)
     }
 
     /// Runs it, and returns its row count, its plan and the policies that applied.

@@ -25,3 +25,4 @@ pub use operation::{Kind, Operation, Outcome};
 pub use record::Recorder;
 pub use reports::{Bucket, Calls, CallsQuery, Counts, Latency, Reports, Share, Summary, SummaryQuery};
 pub use settings::{AuditSettings, StartError};
+pub use sink::Stream;

@@ -1,6 +1,6 @@
 //! Writes exactly one entry for each that was opened: to the sink, and to the file and the buffer if there are any.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -12,7 +12,7 @@ use crate::buffer::{Buffer, Receipt};
 use crate::file::AuditFile;
 use crate::record::Record;
 use crate::rotation::Limits;
-use crate::sink::Sink;
+use crate::sink::{Sink, Stream};
 use crate::{AuditSettings, Backlog, Decision, Entry, Recorder, Reports, StartError, Subject};
 
 pub struct AuditLog {
@@ -29,11 +29,7 @@ pub(crate) struct Stores {
 
 impl AuditLog {
     /// Paths are relative to `directory`. A buffer need not be up, and its tasks need a Tokio runtime.
-    pub fn start(
-        sink: impl Write + Send + 'static,
-        settings: &AuditSettings,
-        directory: &Path,
-    ) -> Result<Arc<Self>, StartError> {
+    pub fn start(sink: impl Stream, settings: &AuditSettings, directory: &Path) -> Result<Arc<Self>, StartError> {
         settings.check()?;
         let keep = settings.keep_files.map_or(u32::MAX, u32::from);
         let limits = settings.rotate_mb.map(|mb| Limits { bytes: u64::from(mb.get()) << 20, keep });
@@ -44,7 +40,7 @@ impl AuditLog {
     }
 
     /// With no file and no buffer.
-    pub fn to(sink: impl Write + Send + 'static) -> Arc<Self> {
+    pub fn to(sink: impl Stream) -> Arc<Self> {
         Arc::new(Self { sink: Mutex::new(Sink::new(sink)), stores: Arc::default() })
     }
 
@@ -76,13 +72,17 @@ impl AuditLog {
         let line = entry.line()?;
         let filed = self.stores.file.as_ref().map_or(Ok(()), |file| {
             let segment = file.append(&line)?;
-            if durably { segment.sync() } else { Ok(()) }
+            if durably { blocking(|| segment.sync()) } else { Ok(()) }
         });
-        filed.and(self.sink.lock().unwrap_or_else(PoisonError::into_inner).append(&line))
+        let at_once =
+            self.sink.try_lock().ok().filter(|sink| sink.takes_at_once(&line)).map(|mut sink| sink.append(&line));
+        let in_turn = || blocking(|| self.sink.lock().unwrap_or_else(PoisonError::into_inner).append(&line));
+        filed.and(at_once.unwrap_or_else(in_turn))
     }
 }
 
-/// An entry is also written on drop, which cannot await. The thread's other tasks move on meanwhile.
+/// An entry is also written on drop, which cannot await. The thread's other tasks move on
+/// meanwhile, which costs more than a write that does not wait.
 pub(crate) fn blocking<T>(work: impl FnOnce() -> T) -> T {
     match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
         Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
@@ -121,7 +121,7 @@ impl OpenEntry<'_> {
         let record = self.recorder.lock();
         let entry = record.entry(ended, failure.map(|failure| failure.code));
         let receipt = self.log.stores.buffer.as_ref().map(|buffer| buffer.push(&entry));
-        if let Err(error) = blocking(|| self.log.append(&entry, record.has_intent)) {
+        if let Err(error) = self.log.append(&entry, record.has_intent) {
             tracing::error!("cannot write the audit entry {}: {error}", entry.id);
         }
         (entry, receipt)

@@ -1,12 +1,12 @@
 //! Turns flags, the environment and the config into a gateway and a caller.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rowgate_audit::{AuditLog, AuditSettings};
+use rowgate_audit::{AuditLog, AuditSettings, Stream};
 use rowgate_db::Settings;
 use rowgate_eval::{URL_VARIABLE, World};
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
@@ -89,7 +89,7 @@ impl Session {
         }
     }
 
-    async fn start(plan: Plan, sink: impl Write + Send + 'static) -> Result<Self> {
+    async fn start(plan: Plan, sink: impl Stream) -> Result<Self> {
         let Plan { mut connector, caller, blueprint, audit, directory, read_only } = plan;
         let audit = AuditLog::start(sink, &audit, &directory)?;
         if read_only {

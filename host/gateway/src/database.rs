@@ -47,18 +47,25 @@ impl Database {
     pub async fn policy(self: &Arc<Self>, role: &Role) -> Result<Arc<Policy>> {
         let recent = self.known().as_ref().map(|known| (known.as_of, known.policies.clone()));
         let Some((as_of, policies)) = recent.filter(|(as_of, _)| as_of.elapsed() < MAX_AGE) else {
-            return self.current_policy(role).await;
+            // A check that is under way will do.
+            let now = Instant::now();
+            return self.policy_as_of(now.checked_sub(CHECK_AFTER).unwrap_or(now), now, role).await;
         };
         if as_of.elapsed() > CHECK_AFTER && self.checking.try_lock().is_ok() {
-            tokio::spawn(Arc::clone(self).policies_as_of(as_of + CHECK_AFTER));
+            tokio::spawn(Arc::clone(self).policies_as_of(as_of + CHECK_AFTER, as_of + CHECK_AFTER));
         }
         policies?.of(role)
     }
 
     /// The policy for the schema as it is now.
     pub async fn current_policy(self: &Arc<Self>, role: &Role) -> Result<Arc<Policy>> {
+        let now = Instant::now();
+        self.policy_as_of(now, now, role).await
+    }
+
+    async fn policy_as_of(self: &Arc<Self>, wanted: Instant, asked: Instant, role: &Role) -> Result<Arc<Policy>> {
         // In a task of its own, a long load outlasts the call that began it and serves the next.
-        let check = tokio::spawn(Arc::clone(self).policies_as_of(Instant::now()));
+        let check = tokio::spawn(Arc::clone(self).policies_as_of(wanted, asked));
         check.await.unwrap_or_else(|error| Err(Failure::new(Code::DatabaseUnavailable, error.to_string())))?.of(role)
     }
 
@@ -90,12 +97,13 @@ impl Database {
         self.known().as_ref()?.policies.as_ref().ok()?.of(role).ok()
     }
 
-    async fn policies_as_of(self: Arc<Self>, wanted: Instant) -> Result<Arc<Policies>> {
+    /// An outage that was seen since this was `asked` is the answer too.
+    async fn policies_as_of(self: Arc<Self>, wanted: Instant, asked: Instant) -> Result<Arc<Policies>> {
         let mut outage = self.checking.lock().await;
         let known = self.known().clone();
         match (&known, &*outage) {
             (Some(known), _) if known.as_of >= wanted => return known.policies.clone(),
-            (_, Some((seen, failure))) if *seen >= wanted => return Err(failure.clone()),
+            (_, Some((seen, failure))) if *seen >= asked => return Err(failure.clone()),
             _ => {}
         }
         let before = known.as_ref().map(|known| known.fingerprint.clone());

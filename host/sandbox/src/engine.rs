@@ -11,7 +11,7 @@ use crate::bindings;
 use crate::cache::Cache;
 use crate::clock::Clock;
 use crate::instance::Guest;
-use crate::limits::{MAX_CALLS_IN_FLIGHT, MAX_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, MIB};
+use crate::limits::{MAX_CALLS_IN_FLIGHT, MAX_INSTANCES, MAX_MEMORIES, MAX_READY, MAX_TABLE_ELEMENTS, MAX_TABLES, MIB};
 
 pub struct Sandbox {
     pub(crate) engine: Engine,
@@ -19,7 +19,8 @@ pub struct Sandbox {
     pub(crate) cache: Cache,
     pub(crate) clock: Clock,
     /// A full pool is an error to Wasmtime, so calls queue here.
-    pub(crate) slots: Semaphore,
+    pub(crate) slots: Arc<Semaphore>,
+    pub(crate) places_for_ready: Arc<Semaphore>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +37,9 @@ impl Sandbox {
             wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
             bindings::link(&mut linker)?;
             let (cache, clock) = (Cache::open(cache_directory), Clock::start(engine.clone())?);
-            Ok(Arc::new(Self { engine, linker, cache, clock, slots: Semaphore::new(MAX_CALLS_IN_FLIGHT as usize) }))
+            let [slots, places_for_ready] =
+                [MAX_CALLS_IN_FLIGHT, MAX_READY].map(|count| Arc::new(Semaphore::new(count as usize)));
+            Ok(Arc::new(Self { engine, linker, cache, clock, slots, places_for_ready }))
         };
         build().map_err(EngineError)
     }
@@ -49,12 +52,13 @@ fn base() -> Config {
 }
 
 fn pooled() -> Config {
+    const ALIVE: u32 = MAX_CALLS_IN_FLIGHT + MAX_READY;
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(MAX_CALLS_IN_FLIGHT)
-        .total_stacks(MAX_CALLS_IN_FLIGHT)
-        .total_core_instances(MAX_CALLS_IN_FLIGHT * MAX_INSTANCES)
-        .total_memories(MAX_CALLS_IN_FLIGHT * MAX_MEMORIES)
-        .total_tables(MAX_CALLS_IN_FLIGHT * MAX_TABLES)
+    pool.total_component_instances(ALIVE)
+        .total_stacks(ALIVE)
+        .total_core_instances(ALIVE * MAX_INSTANCES)
+        .total_memories(ALIVE * MAX_MEMORIES)
+        .total_tables(ALIVE * MAX_TABLES)
         .max_core_instances_per_component(MAX_INSTANCES)
         .max_memories_per_component(MAX_MEMORIES)
         .max_memories_per_module(MAX_MEMORIES)

@@ -52,9 +52,15 @@ pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, desk: Des
     store.set_hostcall_fuel(MAX_CROSSING_BYTES);
     store.set_max_component_handles(MAX_HANDLES);
     // Yielding lets others run, and lets the timeout around the call fire.
-    store.set_epoch_deadline(1);
     store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+    start(&mut store);
     store
+}
+
+/// A call's time counts from here.
+pub(crate) fn start(store: &mut Store<Guest>) {
+    store.set_epoch_deadline(1);
+    store.data_mut().stopwatch = Stopwatch::start();
 }
 
 /// The failure for a guest that trapped. What it printed goes to the log, not to the agent.

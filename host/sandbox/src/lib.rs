@@ -12,6 +12,7 @@ mod engine;
 mod imports;
 mod instance;
 mod limits;
+mod nursery;
 mod output;
 mod plugin;
 mod scoring;

@@ -23,6 +23,8 @@ pub(crate) const MAX_MEMORIES: u32 = 4;
 pub(crate) const MAX_TABLES: u32 = 16;
 /// Further calls wait their turn. One plugin gets at most half of these.
 pub(crate) const MAX_CALLS_IN_FLIGHT: u32 = 64;
+/// How many plugins can keep an instance ready for their next call.
+pub(crate) const MAX_READY: u32 = 8;
 
 /// The limits that an operator can set for a plugin.
 #[derive(Debug, Clone, Copy)]

@@ -40,6 +40,10 @@ impl Output {
         [&self.stdout, &self.stderr].iter().any(|pipe| pipe.contents().len() >= MAX_OUTPUT_BYTES).then(too_much_output)
     }
 
+    pub fn has_printed(&self) -> bool {
+        [&self.stdout, &self.stderr].iter().any(|pipe| !pipe.contents().is_empty())
+    }
+
     /// `Debug` escapes line breaks and control characters, so a guest cannot forge a line.
     fn emit(&self, level: Level, stream: &str, text: &str) {
         let plugin = &self.plugin;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use rowgate_policy::{Code, Failure, Result};
 use tokio::sync::Semaphore;
 use wasmtime::Store;
-use wasmtime::component::{Instance, InstancePre};
+use wasmtime::component::Instance;
 
 use crate::bindings::{scorers, tools};
 use crate::contract::{self, Shape};
-use crate::desk::Desk;
 use crate::instance::{self, Guest};
 use crate::limits::{MAX_CALLS_IN_FLIGHT, MAX_FILE_BYTES, MAX_RESULT_BYTES, MIB};
+use crate::nursery::Nursery;
 use crate::{CONTRACT, Digest, Facts, Imports, Limits, Sandbox, Source};
 
 /// Above this size, compiling takes long enough to deserve a word.
@@ -62,12 +62,9 @@ pub struct ToolDeclaration {
 }
 
 pub struct Plugin {
-    sandbox: Arc<Sandbox>,
-    name: Arc<str>,
+    nursery: Arc<Nursery>,
     digest: Digest,
     facts: Facts,
-    limits: Limits,
-    pre: InstancePre<Guest>,
     tools: Option<tools::GuestIndices>,
     pub(crate) scorers: Option<scorers::GuestIndices>,
     /// Its share of the sandbox's slots, so that a slow plugin cannot take them all.
@@ -114,11 +111,18 @@ impl Plugin {
         let scorers = facts.has_scorers.then(|| scorers::GuestIndices::new(&pre)).transpose();
         let (tools, scorers) = tools.and_then(|tools| Ok((tools, scorers?))).map_err(|error| shape.mismatch(&error))?;
         let slots = Semaphore::new(MAX_CALLS_IN_FLIGHT as usize / 2);
-        Ok(Self { sandbox, name: source.to_string().into(), digest, facts, limits, pre, tools, scorers, slots })
+        Ok(Self {
+            nursery: Nursery::new(sandbox, source.to_string().into(), limits, pre),
+            digest,
+            facts,
+            tools,
+            scorers,
+            slots,
+        })
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        &self.nursery.name
     }
 
     pub fn digest(&self) -> Digest {
@@ -143,7 +147,7 @@ impl Plugin {
         });
         let result = result.await??;
         if result.len() > MAX_RESULT_BYTES {
-            return Err(instance::exceeded(&self.name, &format!("returned more than {} MiB", MAX_RESULT_BYTES / MIB)));
+            return Err(instance::exceeded(self.name(), &format!("returned more than {} MiB", MAX_RESULT_BYTES / MIB)));
         }
         Ok(result)
     }
@@ -158,24 +162,32 @@ impl Plugin {
         imports: Box<dyn Imports>,
         call: impl AsyncFnOnce(&Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<T> {
-        let _slots = (self.slots.acquire().await, self.sandbox.slots.acquire().await);
-        let _running = self.sandbox.clock.run();
-        let desk = Desk::default();
-        let mut store = instance::store(&self.sandbox.engine, Arc::clone(&self.name), self.limits, desk.clone());
-        let stopwatch = store.data().stopwatch.clone();
+        let Nursery { sandbox, pre, limits, .. } = &*self.nursery;
+        let (_share, slot) = (self.slots.acquire().await, Arc::clone(&sandbox.slots).acquire_owned().await);
+        let _running = sandbox.clock.run();
+        let (mut store, ready) = self.nursery.take();
+        let (desk, stopwatch) = (store.data().desk.clone(), store.data().stopwatch.clone());
         let work = async {
-            let instance = self.pre.instantiate_async(&mut store).await?;
+            let instance = match ready {
+                Some(instance) => instance,
+                None => pre.instantiate_async(&mut store).await?,
+            };
             call(&instance, &mut store).await
         };
         // The clock never reaches a guest that sleeps or waits for the host; this does.
         let outcome = tokio::select! {
             outcome = desk.attend(work, imports) => outcome,
-            () = stopwatch.reaches(self.limits.time) => {
-                let what = format!("ran for more than {:?}", self.limits.time);
-                return Err(Failure { code: Code::Timeout, ..instance::exceeded(&self.name, &what) });
+            () = stopwatch.reaches(limits.time) => {
+                let what = format!("ran for more than {:?}", limits.time);
+                return Err(Failure { code: Code::Timeout, ..instance::exceeded(self.name(), &what) });
             }
         };
-        outcome.map_err(|error| instance::trapped(&self.name, &error, store.data()))
+        let value = outcome.map_err(|error| instance::trapped(self.name(), &error, store.data()))?;
+        // What it printed is logged as it is dropped, which must not be left until the process has ended.
+        if !store.data().output.has_printed() {
+            self.nursery.renew_after((store, slot));
+        }
+        Ok(value)
     }
 }
 

@@ -83,7 +83,7 @@ fn open(path: &Path) -> Result<Connection, Error> {
 }
 
 fn query(connection: &Connection, (sql, params): &Step) -> rusqlite::Result<Vec<Row>> {
-    let mut statement = connection.prepare(&sql.replace('$', "?"))?;
+    let mut statement = connection.prepare_cached(&sql.replace('$', "?"))?;
     let params = params.iter().map(|value| match value {
         Value::Null => Stored::Null,
         Value::Integer(number) => Stored::Integer(*number),

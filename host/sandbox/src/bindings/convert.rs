@@ -3,7 +3,7 @@
 use rowgate_policy::name::excerpt;
 use rowgate_policy::{self as host, Code, plan};
 
-use super::{Cell, Column, Failure, RowSet, context, records, scorers, tools};
+use super::{Cell, Column, Failure, RowSet, context, records, scorers, sql, tools};
 use crate::{Dimension, Score, ToolDeclaration, Verdict};
 
 /// A guest's own failure is shown to an agent, so it is no way around the limit on results.
@@ -68,6 +68,31 @@ impl From<host::RowSet> for RowSet {
     fn from(host::RowSet { columns, rows, truncated }: host::RowSet) -> Self {
         Self { columns: each(columns), rows: rows.into_iter().map(each).collect(), truncated }
     }
+}
+
+impl From<host::RowSet> for sql::PackedRows {
+    fn from(host::RowSet { columns, rows, truncated }: host::RowSet) -> Self {
+        let count = rows.len() * columns.len();
+        let (mut text, mut kinds, mut lengths) = (String::new(), Vec::with_capacity(count), Vec::with_capacity(count));
+        for cell in rows.iter().flatten() {
+            let (kind, spelt) = match cell {
+                host::Cell::Null => (b'l', "null"),
+                host::Cell::Boolean(value) => (b'l', if *value { "true" } else { "false" }),
+                host::Cell::Number(digits) => (b'l', digits.as_str()),
+                host::Cell::Text(text) => (b't', text.as_str()),
+                host::Cell::Json(json) => (b'j', json.as_str()),
+            };
+            text.push_str(spelt);
+            kinds.push(kind);
+            lengths.push(narrow(spelt.len()));
+        }
+        Self { columns: each(columns), row_count: narrow(rows.len()), text, kinds, lengths, truncated }
+    }
+}
+
+/// A call's budget keeps every count far below this.
+fn narrow(count: usize) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
 }
 
 impl From<records::QueryPlan> for plan::QueryPlan {

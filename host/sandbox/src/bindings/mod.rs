@@ -63,6 +63,15 @@ impl sql::Host for Guest {
         Ok(self.desk.ask(move |host| host.query(statement, each(params), max_rows)).await?.into())
     }
 
+    async fn query_packed(
+        &mut self,
+        statement: String,
+        params: Vec<Cell>,
+        max_rows: Option<u32>,
+    ) -> Result<sql::PackedRows, Failure> {
+        Ok(self.desk.ask(move |host| host.query(statement, each(params), max_rows)).await?.into())
+    }
+
     async fn explain(&mut self, statement: String, params: Vec<Cell>) -> Result<String, Failure> {
         Ok(self.desk.ask(move |host| host.explain(statement, each(params))).await?)
     }

@@ -37,7 +37,7 @@ impl CatalogReader {
 
     pub async fn fingerprint(&self, pool: &Pool) -> Result<Fingerprint> {
         let before = self.last_seen().clone().unwrap_or_default();
-        let (server, state, []) = ask(pool, &before, []).await?;
+        let (server, state) = state_after(before, script::glance(pool).await?, pool).await?;
         Ok(self.seen(&server, state))
     }
 
@@ -60,11 +60,11 @@ impl CatalogReader {
 
     /// An earlier launch's catalog, if the server confirms it. It is decoded in the meantime.
     async fn read_kept(&self, pool: &Pool, cache: &Cache) -> Result<Option<(Catalog, Fingerprint)>> {
-        let server = script::server(pool).await?;
+        let (server, moment) = script::glance(pool).await?;
         let Some(entry) = cache.read(&server) else { return Ok(None) };
         let kept = entry.state.clone();
         let decoding = spawn_blocking(move || Some((Catalog::from(entry.snapshot()?), entry)));
-        let (confirmed_by, state, []) = ask(pool, &kept, []).await?;
+        let (confirmed_by, state) = state_after(kept.clone(), (server.clone(), moment), pool).await?;
         if confirmed_by != server || !state.is_same_schema(&kept) {
             return Ok(None);
         }
@@ -103,15 +103,14 @@ impl CatalogReader {
 }
 
 async fn read_whole(pool: &Pool) -> Result<Read> {
-    let (server, state, objects, definitions) = ask_both(pool, &State::default(), OBJECTS, DEFINITIONS).await?;
+    let (server, state, objects, definitions) = ask_both(pool, OBJECTS, DEFINITIONS).await?;
     Ok((server, state, Answers { objects, definitions }))
 }
 
 /// On two connections at once. The halves count only if both saw the same schema.
 async fn read_in_halves(pool: &Pool, spare: &Pool) -> Result<Read> {
-    let unknown = State::default();
-    let second = async { Ok(ask(spare, &unknown, DEFINITIONS).await.ok()) };
-    match tokio::try_join!(ask(pool, &unknown, OBJECTS), second)? {
+    let second = async { Ok(ask(spare, DEFINITIONS).await.ok()) };
+    match tokio::try_join!(ask(pool, OBJECTS), second)? {
         ((server, state, objects), Some((also, then, definitions)))
             if server == also && state.is_same_schema(&then) =>
         {
@@ -119,4 +118,15 @@ async fn read_in_halves(pool: &Pool, spare: &Pool) -> Result<Read> {
         }
         _ => read_whole(pool).await,
     }
+}
+
+async fn state_after(
+    before: State,
+    (server, moment): (Server, Option<String>),
+    pool: &Pool,
+) -> Result<(Server, State)> {
+    if before.is_of(moment.as_deref()) {
+        return Ok((server, before));
+    }
+    ask(pool, []).await.map(|(server, state, [])| (server, state))
 }

@@ -9,7 +9,7 @@ use tokio_postgres::SimpleQueryMessage;
 
 use super::parts::Rows;
 use super::row;
-use super::state::{SERVER, Server, State};
+use super::state::{MOMENT, SERVER, Server, State};
 use crate::failures;
 use crate::postgres::errors;
 use crate::postgres::pool::{Outcome, Pool};
@@ -28,34 +28,32 @@ const BEGIN: &str = "begin isolation level repeatable read read only;
     set local statement_timeout = '30s';
     set local lock_timeout = '3s'";
 
-pub(super) async fn server(pool: &Pool) -> Result<Server> {
-    run(pool, &[]).await.map(|(server, _)| server)
+/// The server and its moment, which cost it next to nothing.
+pub(super) async fn glance(pool: &Pool) -> Result<(Server, Option<String>)> {
+    let (server, mut answers) = run(pool, &[MOMENT]).await?;
+    let moment = answers.next().and_then(|rows| Some(rows.first()?.try_get(0).ok()??.to_owned()));
+    Ok((server, moment))
 }
 
-/// The state that follows `before`, and the rows of each query.
-pub(super) async fn ask<const N: usize>(
-    pool: &Pool,
-    before: &State,
-    queries: [&str; N],
-) -> Result<(Server, State, [Rows; N])> {
-    ask_both(pool, before, queries, []).await.map(|(server, state, answers, [])| (server, state, answers))
+/// The state, and the rows of each query.
+pub(super) async fn ask<const N: usize>(pool: &Pool, queries: [&str; N]) -> Result<(Server, State, [Rows; N])> {
+    ask_both(pool, queries, []).await.map(|(server, state, answers, [])| (server, state, answers))
 }
 
 /// As [`ask`], for two lists of queries.
 pub(super) async fn ask_both<const N: usize, const M: usize>(
     pool: &Pool,
-    before: &State,
     first: [&str; N],
     second: [&str; M],
 ) -> Result<(Server, State, [Rows; N], [Rows; M])> {
-    let (server, mut answers) = match run(pool, &[&[before.query().as_str()], &first[..], &second[..]].concat()).await {
+    let (server, mut answers) = match run(pool, &[&[State::query().as_str()], &first[..], &second[..]].concat()).await {
         // An old server lacks what the queries name, and its age is the better message.
         Err(failure) if failure.sqlstate.as_ref().is_some_and(|state| state.starts_with("42")) => {
-            return server(pool).await.and(Err(failure));
+            return run(pool, &[]).await.and(Err(failure));
         }
         answered => answered?,
     };
-    let state = before.next(&answers.next().ok_or_else(missing)?).map_err(unreadable)?;
+    let state = row::read(&answers.next().and_then(|mut rows| rows.pop()).ok_or_else(missing)?).map_err(unreadable)?;
     let first = Vec::from_iter(answers.by_ref().take(N)).try_into().map_err(|_| missing())?;
     Ok((server, state, first, Vec::from_iter(answers).try_into().map_err(|_| missing())?))
 }

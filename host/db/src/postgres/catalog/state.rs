@@ -4,14 +4,11 @@
 //! not asked for while the moment is the same, since a schema changes only when a transaction ends.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Result;
 
-use super::parts::Rows;
-use super::row;
 use crate::Fingerprint;
 
 pub(super) const SERVER: &str = include_str!("server.sql");
-const MOMENT: &str = include_str!("moment.sql");
+pub(super) const MOMENT: &str = include_str!("moment.sql");
 const DIGEST: &str = include_str!("fingerprint.sql");
 
 /// What a catalog depends on besides the schema.
@@ -32,20 +29,13 @@ pub(super) struct State {
 }
 
 impl State {
-    /// Asks for the state that follows this one.
-    pub fn query(&self) -> String {
-        // It may come from a file, and goes into SQL.
-        let is_plain = |moment: &&str| moment.chars().all(|c| c.is_ascii_digit() || " .,:".contains(c));
-        let before = self.moment.as_deref().filter(is_plain).unwrap_or_default();
-        format!(
-            "select moment, case when moment is distinct from '{before}' then ({DIGEST}) end as digest from (select ({MOMENT})) now (moment)"
-        )
+    pub fn query() -> String {
+        format!("select ({MOMENT}) as moment, ({DIGEST}) as digest")
     }
 
-    /// Takes the rows of [`Self::query`].
-    pub fn next(&self, rows: &Rows) -> Result<Self> {
-        let Self { moment, digest } = rows.first().map(row::read).transpose()?.unwrap_or_default();
-        Ok(Self { moment, digest: digest.or_else(|| self.digest.clone()) })
+    /// Whether no transaction has ended between this state and that `moment`.
+    pub fn is_of(&self, moment: Option<&str>) -> bool {
+        moment.is_some() && self.moment.as_deref() == moment
     }
 
     pub fn is_same_schema(&self, other: &Self) -> bool {
