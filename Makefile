@@ -9,7 +9,7 @@ export ROWGATE_DATA ROWGATE_LOCAL_MODEL
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
 NODE_BIN := target/node/node_modules/.bin
 TEST := cargo test --workspace --locked
-SLOW := other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: serve::conformance:: serve::replicas::
+SLOW := ai_sdk:: other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: serve::conformance:: serve::replicas::
 BY_VERSION := checkup:: connecting:: demo_world:: gate:: identity:: plpgsql:: policy:: real_schemas:: scale:: sql_tools::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
@@ -37,7 +37,7 @@ ifneq ($(LEFT_OUT),)
 endif
 
 test-full:
-	@scripts/setup node suite nginx postgres18
+	@scripts/setup node suite ai_sdk nginx postgres18
 	@$(MAKE) --no-print-directory test SLOW=
 	@$(MAKE) --no-print-directory test-postgres18
 
@@ -48,7 +48,7 @@ test-postgres18:
 		$(addprefix --skip ,$(NO_DATA))
 
 lint:
-	@scripts/setup build lint python node
+	@scripts/setup build lint python node ai_sdk
 	cargo fmt --all --check
 	$(GUESTS) cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
@@ -66,3 +66,4 @@ lint:
 		$(NODE_BIN)/jco guest-types wit --world-name $$world --out-dir target/bindings/js --quiet || exit; done
 	$(NODE_BIN)/tsc --project guests/jsconfig.json
 	$(NODE_BIN)/tsc --project host/server/src/portal/assets/jsconfig.json
+	$(NODE_BIN)/tsc --project demo/ai-sdk

@@ -162,17 +162,21 @@ fn inspecting_needs_no_database() {
 /// A block of code in the guide follows a link to the file that it is, whole.
 #[test]
 fn the_guides_code_is_the_code_that_the_tests_build() {
-    let pieces: Vec<_> =
-        concat!(include_str!("../docs/plugins.md"), include_str!("../docs/evals.md")).split("\n```").collect();
+    let guide = concat!(
+        include_str!("../docs/plugins.md"),
+        include_str!("../docs/evals.md"),
+        include_str!("../docs/frameworks.md")
+    );
+    let pieces: Vec<_> = guide.split("\n```").collect();
     let mut checked = 0;
     for [before, block] in pieces.as_chunks::<2>().0 {
         let (language, code) = block.split_once('\n').unwrap();
         let link = before.trim_end().strip_suffix("):").and_then(|before| before.rsplit_once("](../"));
-        assert!(link.is_some() || !["rust", "python", "js"].contains(&language), "this is from no file: {code}");
+        assert!(link.is_some() || !["rust", "python", "js", "ts"].contains(&language), "this is from no file: {code}");
         if let Some((_, path)) = link {
             assert_eq!(fs::read_to_string(repository().join(path)).unwrap().trim_end(), code, "{path}");
             checked += 1;
         }
     }
-    assert_eq!(checked, 7);
+    assert_eq!(checked, 8);
 }
