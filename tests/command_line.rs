@@ -29,6 +29,8 @@ fn a_wrong_flag_names_the_next_step() {
     let db = ["--db", "postgres:///app?host=/nonexistent"];
     for (flags, message) in [
         (vec![], "try --demo"),
+        (vec!["--config", "absent.toml"], "let `host init` write one"),
+        (vec!["--config", "/dev/null"], "add one as [connectors.app]"),
         (vec!["--db", "oracle://db.test"], "must start with postgres://"),
         ([&db[..], &["--demo"]].concat(), "cannot be used with"),
         ([&db[..], &["--claims", "[]"]].concat(), "must be a JSON object"),

@@ -31,6 +31,7 @@ const NO_CONNECTOR: &str = "there is no connector; add one as [connectors.app], 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    #[serde(default)]
     connectors: BTreeMap<String, ConnectorEntry>,
     #[serde(default)]
     audit: AuditSettings,
@@ -98,6 +99,11 @@ pub struct Listed {
     pub has_policy: bool,
 }
 
+pub fn open(path: &Path) -> Result<TomlFile> {
+    let next_step = if path.exists() { "" } else { "; name your config with --config, or let `host init` write one" };
+    TomlFile::read(path).map_err(|error| anyhow!("{error:#}{next_step}"))
+}
+
 /// With the connector called `wanted`, or the only one. Given an `other_url`, its own is not read.
 pub fn load(
     source: &TomlFile,
@@ -121,7 +127,8 @@ pub fn load(
         }
     }
     let Whole { mut connectors, audit, .. } = read(source, document, other_url, environment)?;
-    let Listed { connector, .. } = connectors.pop().context("the config has no connector")?;
+    let Listed { connector, .. } =
+        connectors.pop().with_context(|| format!("in {}: {NO_CONNECTOR}", source.path().display()))?;
     Ok(Config { connector, audit, directory: source.directory().to_owned() })
 }
 

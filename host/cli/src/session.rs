@@ -192,7 +192,7 @@ pub fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
         args.db.clone().or_else(|| args.is_scratch().then(String::new))
     };
     let embedded = || args.demo_config.then(|| TomlFile::embedded("the demo world's host.toml", DEMO_CONFIG));
-    if let Some(source) = args.config.as_deref().map(TomlFile::read).transpose()?.or_else(embedded) {
+    if let Some(source) = args.config.as_deref().map(config::open).transpose()?.or_else(embedded) {
         return config::load(&source, args.connector.as_deref(), url, environment);
     }
     ensure!(args.connector.is_none(), "--connector picks one of a config's connectors; add --config FILE");

@@ -26,7 +26,9 @@ pub struct LoadError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error("{0}. Check the path; `host plugin export tools` writes the built-in tools.wasm")]
+    #[error(
+        "{0}. Check the path. `builtin:tools` names a built-in, and `host plugin export tools` writes its tools.wasm"
+    )]
     Unreadable(#[from] io::Error),
     #[error("it is larger than {} MiB; build it for release, without debug information", MAX_FILE_BYTES / MIB)]
     TooLarge,

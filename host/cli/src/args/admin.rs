@@ -65,11 +65,20 @@ pub enum IdentityCommand {
     #[command(group(ArgGroup::new("change").args(["claims", "db_role", "role"]).required(true).multiple(true)))]
     Set(IdentityArgs),
     /// Refuse its keys and its JWTs, until it is enabled
-    Disable { name: String },
+    Disable {
+        /// The identity's name
+        name: String,
+    },
     /// Let a disabled identity in again
-    Enable { name: String },
+    Enable {
+        /// The identity's name
+        name: String,
+    },
     /// Remove it, with its bindings and keys
-    Remove { name: String },
+    Remove {
+        /// The identity's name
+        name: String,
+    },
 }
 
 #[derive(Args)]
@@ -121,6 +130,7 @@ pub enum KeyCommand {
 pub enum RoleCommand {
     /// Store a role, or replace it
     Set {
+        /// The role's name
         name: Role,
         /// What would stand under [connectors.ID.policy.roles.NAME], or - for standard input
         file: PathBuf,
@@ -131,12 +141,14 @@ pub enum RoleCommand {
     List(ListArgs),
     /// Print a stored role
     Show {
+        /// The role's name
         name: Role,
         #[command(flatten)]
         on: ConnectorArgs,
     },
     /// Remove a stored role
     Remove {
+        /// The role's name
         name: Role,
         #[command(flatten)]
         on: ConnectorArgs,

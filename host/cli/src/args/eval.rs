@@ -32,7 +32,7 @@ pub struct EvalArgs {
     /// Keep a finished run's traces too, and run only what is missing or ended in an error
     #[arg(long)]
     pub resume: bool,
-    /// How often to run each task
+    /// How many times to run each task
     #[arg(long, value_name = "N", default_value = "1")]
     pub trials: NonZeroU32,
     /// How many runs at once
@@ -68,10 +68,10 @@ pub struct ScoreArgs {
 
 #[derive(Args)]
 pub struct ModelArgs {
-    /// A Claude model (ANTHROPIC_API_KEY), openai/NAME (OPENAI_API_KEY, OPENAI_BASE_URL), or reference
+    /// A Claude model (ANTHROPIC_API_KEY), openai/NAME (OPENAI_API_KEY, OPENAI_BASE_URL), or in an eval `reference`
     #[arg(long, value_name = "MODEL", default_value = DEFAULT_MODEL, help_heading = "Model")]
     pub model: String,
-    /// How often the model may answer in one run
+    /// How many replies the model may give in one run
     #[arg(long, value_name = "N", default_value = "20", help_heading = "Model")]
     pub max_iterations: NonZeroU32,
     #[command(flatten)]

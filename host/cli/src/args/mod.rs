@@ -38,7 +38,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Check your database up, and write the files for a first safe query
+    /// Check your database, and write the files for a first safe query
     Init(InitArgs),
     /// Serve the tools to an agent: MCP over standard input and output
     Run(RunArgs),
@@ -75,7 +75,7 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct ServeArgs {
-    /// The host.toml. SIGHUP reloads it
+    /// The config, with the connectors to serve. SIGHUP reloads it
     #[arg(long, value_name = "FILE", default_value = "host.toml")]
     pub config: PathBuf,
     /// Where to listen. Anything but loopback needs [server.auth]

@@ -23,7 +23,8 @@ impl Anthropic {
         let (base, key) = (variables("ANTHROPIC_BASE_URL"), variables("ANTHROPIC_API_KEY"));
         if base.is_none() && key.is_none() {
             return Err(error!(
-                "{model} needs ANTHROPIC_API_KEY, in the environment or in .env; `--model reference` needs no key"
+                "{model} needs ANTHROPIC_API_KEY, in the environment or in .env. A model of another API is named \
+                 openai/NAME, and `host eval --model reference` needs no key"
             ));
         }
         let url =

@@ -10,9 +10,8 @@ use serde::Deserialize;
 use toml::de::DeValue;
 use toml::{Spanned, Value};
 
-use crate::config::expand;
+use crate::config::{expand, open};
 use crate::environment::Environment;
-use crate::toml_file::TomlFile;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -23,7 +22,7 @@ pub(super) struct Config {
 }
 
 pub(super) fn load(path: &Path) -> Result<(AdminStore, Config)> {
-    let source = TomlFile::read(path).map_err(|error| anyhow!("{error:#}; name the service's config with --config"))?;
+    let source = open(path)?;
     let (mut document, environment) = (source.parse()?, Environment::load());
     for (key, value) in document.get_mut().iter_mut() {
         if key.get_ref() == "admin" {

@@ -15,6 +15,11 @@ use crate::{Status, terminal};
 
 pub async fn test(directory: &Path, args: SessionArgs) -> Result<Status> {
     let (plugin, cases_file) = (directory.join(PLUGIN_FILE), directory.join(CASES_FILE));
+    ensure!(
+        cases_file.exists(),
+        "there is no {}; name a project's directory, or start one with `host plugin new NAME`",
+        cases_file.display()
+    );
     let cases: Cases = TomlFile::read(&cases_file)?.deserialize()?;
     let count = cases.cases.len() + cases.runs.len();
     ensure!(count > 0, "{} has no [[case]]; add one with `tool` and `expect`", cases_file.display());

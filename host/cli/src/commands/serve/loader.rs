@@ -57,7 +57,7 @@ impl Loader {
     }
 
     pub async fn load(&mut self) -> Result<Site> {
-        let (source, environment) = (TomlFile::read(&self.args.config)?, Environment::load());
+        let (source, environment) = (config::open(&self.args.config)?, Environment::load());
         let directory = source.directory();
         let other_url = self.world.as_ref().map(|world| world.shared.url());
         let Whole { mut connectors, server, admin, audit } = config::load_whole(&source, other_url, &environment)?;
