@@ -91,6 +91,30 @@ fn hard_but_valid_statements_run_under_a_policy() {
     assert_outcomes(&mut guarded(&Sqlite::with(&[OFFICE])), cases);
 }
 
+/// The answers are those of a SQLite that was built with these functions.
+#[test]
+fn math_and_percentiles_answer_as_sqlites_own_do() {
+    let store =
+        Sqlite::with(&["create table t (id integer primary key, x); create view roots as select sqrt(x) as r from t;
+        insert into t (x) values (9), (1), (null), (4), (4), (16)"]);
+    let cases = r#"
+        select ceil(9007199254740993), typeof(floor(' 2 ')), ceiling('1.5'), trunc(-1.5) => [["9007199254740993","integer",2,-1]]
+        select sqrt(-1), ln(0), log(1, 8), log(0, 8), mod(1, 0), acos(2) => [[null,null,null,null,null,null]]
+        select exp(null), sqrt('4x'), floor('inf'), sin(x'31'), pow(2, '') => [[null,null,null,null,null]]
+        select log(100), log2(8), log(2, 4), mod(-7, 4), power(2, -1), degrees(pi()), atan2(0, 1) => [[2,3,2,-3,0.5,180,0]]
+        select sum(r) from roots => [[12]]
+        select median(x), percentile(x, 87.5), percentile_cont(x, '0.125'), percentile_disc(x, 0.9) from t => [[4,12.5,2.5,9]]
+        select median(x), median(null) from t where x is null => [[null,null]]
+        select median(x) from t where false => [[null]]
+        select median(x) over (order by id rows 1 preceding) from t => [[9],[5],[1],[4],[4],[10]]
+        select percentile(x, 101) from t => invalid-sql
+        select percentile(x, id) from t => invalid-sql
+        select median('1') => invalid-sql
+        select median(1e999) => invalid-sql
+    "#;
+    assert_outcomes(&mut store.host().agent(), cases);
+}
+
 #[test]
 fn no_route_leads_to_a_hidden_table_or_a_masked_column() {
     let cases = r#"

@@ -14,7 +14,7 @@ use rusqlite::limits::Limit;
 use rusqlite::{Connection, Error, ErrorCode, OpenFlags, ffi};
 
 use super::file::File;
-use super::{errors, functions};
+use super::{errors, functions, math, percentile};
 
 /// Of one value or one stored row, in a read.
 const MAX_VALUE_BYTES: i32 = 64 << 20;
@@ -64,6 +64,8 @@ impl Opener {
         let mut connection = Connection::open_with_flags(path, flags)?;
         self.make_stoppable(&mut connection)?;
         functions::register(&connection)?;
+        math::register(&connection)?;
+        percentile::register(&connection)?;
         connection.pragma_update_and_check(None, "hard_heap_limit", MAX_HEAP_BYTES, |_| Ok(()))?;
         connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
