@@ -13,6 +13,7 @@ mod connecting;
 mod demo_world;
 mod engines;
 mod eval;
+mod frozen;
 mod gate;
 mod generated;
 mod identity;
