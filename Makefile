@@ -8,6 +8,10 @@ export ROWGATE_DATA ROWGATE_LOCAL_MODEL
 
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
 NODE_BIN := target/node/node_modules/.bin
+DENY := PATH="$$PATH:$(abspath target/deny/bin)" cargo deny --locked
+# One deny.toml serves both workspaces, so each leaves some of it unused. Advisories need the internet.
+DENY_CHECKS := check --config deny.toml --allow license-not-encountered --allow unmatched-skip \
+	--allow unnecessary-skip bans licenses sources
 TEST := cargo test --workspace --locked
 SLOW := other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: serve::conformance:: serve::replicas::
 BY_VERSION := checkup:: connecting:: demo_world:: gate:: identity:: plpgsql:: policy:: real_schemas:: scale:: sql_tools::
@@ -15,7 +19,7 @@ NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
 
-.PHONY: build demo test test-full test-postgres18 lint
+.PHONY: build demo dist test test-full test-install test-postgres18 lint
 
 build:
 	@scripts/setup build
@@ -26,6 +30,10 @@ demo: build
 	@target/release/demo
 	@printf '\n== The eval suite, played by its own reference solutions\n'
 	target/release/host eval --demo --model reference
+
+dist: build
+	@scripts/setup python3
+	python3 -B scripts/dist.py
 
 test:
 	@scripts/setup build postgres pooler mysql python browser
@@ -40,6 +48,12 @@ test-full:
 	@scripts/setup node suite nginx postgres18
 	@$(MAKE) --no-print-directory test SLOW=
 	@$(MAKE) --no-print-directory test-postgres18
+	@$(MAKE) --no-print-directory test-install
+
+# The archive and `cargo install`, from the last commit.
+test-install:
+	@scripts/setup build postgres python3
+	python3 tests/install.py
 
 # What differs from one version of Postgres to the next, on the newest.
 test-postgres18:
@@ -48,12 +62,14 @@ test-postgres18:
 		$(addprefix --skip ,$(NO_DATA))
 
 lint:
-	@scripts/setup build lint python node
+	@scripts/setup build lint deny python node
 	cargo fmt --all --check
 	$(GUESTS) cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(GUESTS) cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(GUESTS) cargo clippy --package misbehaving --target wasm32-wasip2 --locked -- -D warnings
+	$(DENY) --manifest-path Cargo.toml $(DENY_CHECKS)
+	$(DENY) --manifest-path guests/Cargo.toml $(DENY_CHECKS)
 	target/python/bin/ruff check --no-cache .
 	target/python/bin/ruff format --no-cache --check .
 	rm -rf target/bindings

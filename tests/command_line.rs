@@ -12,6 +12,25 @@ fn the_help_reads_well() {
 }
 
 #[test]
+fn bash_completes_commands_and_flags_under_any_name() {
+    for name in ["host", "rowgate-host"] {
+        let script = host().run(&["completions", "bash", "--name", name]).exits(0).stdout;
+        let shell = host().file("script", script);
+        for (before, typed, offered) in [("plugin", "ex", "export\n"), ("run", "--dem", "--demo\n")] {
+            let press_tab = format!(
+                "source script; COMP_WORDS=({name} {before} {typed}); COMP_CWORD=2
+                $(complete -p {name} | sed 's/.*-F //; s/ .*//') {name} {typed} {before}; echo ${{COMPREPLY[@]}}"
+            );
+            let mut bash = std::process::Command::new("bash");
+            assert_eq!(Ran::of(bash.args(["-c", &press_tab]).current_dir(shell.directory())).exits(0).stdout, offered);
+        }
+    }
+    assert_contains(host().run(&["completions", "zsh"]).exits(0).stdout, "#compdef host");
+    assert_contains(host().run(&["completions", "fish"]).exits(0).stdout, "complete -c host");
+    assert_contains(host().run(&["completions", "bash", "--name", "a b"]).error(), "use a letter");
+}
+
+#[test]
 fn a_call_exits_with_0_1_or_2() {
     let bob = demo().host().user("bob@acme.test");
     assert_eq!(bob.run(&["call", "list_tables"]).ok()["table_count"], 9);

@@ -25,11 +25,6 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
         println!("cargo::rerun-if-changed={}", root.join("guests").join(input).display());
     }
 
-    let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
-    if !Path::new(String::from_utf8(libraries.stdout)?.trim()).is_dir() {
-        return Err(format!("the target {TARGET} is missing; run `rustup target add {TARGET}`").into());
-    }
-
     // Never the outer build's directory, whose lock that build holds.
     let target_dir = env::var_os("ROWGATE_GUEST_TARGET_DIR").map_or(out.join("guests"), PathBuf::from);
     let mut cargo = Command::new(env::var("CARGO")?);

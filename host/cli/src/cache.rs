@@ -1,5 +1,6 @@
 //! Where one launch leaves what spares the next some work.
 
+use std::env;
 use std::path::PathBuf;
 
 pub fn compiled() -> Option<PathBuf> {
@@ -15,5 +16,13 @@ pub fn catalogs() -> Option<PathBuf> {
 }
 
 fn root() -> Option<PathBuf> {
-    std::env::var_os("ROWGATE_CACHE_DIR").map(Into::into).or_else(|| Some(dirs::cache_dir()?.join("rowgate")))
+    env::var_os("ROWGATE_CACHE_DIR").map(Into::into).or_else(|| Some(users_caches()?.join("rowgate")))
+}
+
+fn users_caches() -> Option<PathBuf> {
+    if cfg!(target_os = "macos") {
+        return Some(env::home_dir()?.join("Library/Caches"));
+    }
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|directory| directory.is_absolute());
+    chosen.or_else(|| Some(env::home_dir()?.join(".cache")))
 }

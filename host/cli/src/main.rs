@@ -54,6 +54,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
             Command::Doctor(args) => commands::doctor(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
             Command::Admin(args) => commands::admin(args).await,
+            Command::Completions(args) => commands::completions(args),
         }
     });
     // A read of standard input may be blocking a thread for good.

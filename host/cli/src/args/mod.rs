@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod completions;
 mod doctor;
 mod eval;
 mod init;
@@ -16,6 +17,7 @@ use rowgate_policy::{Claims, Grants, Role};
 pub use admin::{
     AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand,
 };
+pub use completions::CompletionsArgs;
 pub use doctor::DoctorArgs;
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
 pub use init::InitArgs;
@@ -62,6 +64,8 @@ pub enum Command {
     Plugin(PluginCommand),
     /// Manage the identities, keys, roles and policies of `host serve`
     Admin(AdminArgs),
+    /// Print a script that completes these commands in your shell
+    Completions(CompletionsArgs),
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 mod admin;
 mod call;
+mod completions;
 mod doctor;
 mod eval;
 mod init;
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use admin::admin;
 pub use call::call;
+pub use completions::completions;
 pub use doctor::doctor;
 pub use eval::{agent, eval, score};
 pub use init::init;
