@@ -12,8 +12,8 @@ fn the_help_reads_well() {
 }
 
 #[test]
-fn bash_completes_commands_and_flags_under_any_name() {
-    for name in ["host", "rowgate-host"] {
+fn bash_completes_commands_and_flags_under_either_name() {
+    for name in ["host", "rowgate"] {
         let script = host().run(&["completions", "bash", "--name", name]).exits(0).stdout;
         let shell = host().file("script", script);
         for (before, typed, offered) in [("plugin", "ex", "export\n"), ("run", "--dem", "--demo\n")] {

@@ -116,6 +116,17 @@ fn math_and_percentiles_answer_as_sqlites_own_do() {
 }
 
 #[test]
+fn medians_hold_a_bounded_number_of_values_and_let_go_of_them() {
+    let store = Sqlite::with(&[NOTES]);
+    let mut agent = store.configured("policy.timeout_ms = 100000").agent();
+    let medians = Vec::from_iter((0..100).map(|more| format!("median(i + {more})"))).join(", ");
+    agent
+        .sql(&format!("with n(i) as (select 1 union all select i + 1 from n) select {medians} from n"))
+        .fails("limit-exceeded");
+    assert_eq!(agent.sql("select median(id) from notes").rows(), json!([[1]]));
+}
+
+#[test]
 fn no_route_leads_to_a_hidden_table_or_a_masked_column() {
     let cases = r#"
         select * from main.Payroll => table-denied

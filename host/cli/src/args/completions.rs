@@ -14,9 +14,9 @@ pub struct CompletionsArgs {
     pub name: String,
 }
 
-/// It goes into the script unquoted.
+/// It goes into the script unquoted, and with a hyphen the one for bash completes nothing.
 fn program_name(name: &str) -> Result<String, &'static str> {
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    is_plain.then(|| name.to_owned()).ok_or("use a letter, followed by letters, digits, _ or -")
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_plain.then(|| name.to_owned()).ok_or("use a letter, followed by letters, digits or _")
 }

@@ -20,13 +20,14 @@ type Binary = fn(f64, f64) -> f64;
 const ROUNDING: &[(&str, Unary)] =
     &[("ceil", f64::ceil), ("ceiling", f64::ceil), ("floor", f64::floor), ("trunc", f64::trunc)];
 
+/// The standard library's inverse hyperbolic functions lose digits, so those are `libm`'s.
 const UNARY: &[(&str, Unary)] = &[
     ("acos", f64::acos),
-    ("acosh", f64::acosh),
+    ("acosh", libm::acosh),
     ("asin", f64::asin),
-    ("asinh", f64::asinh),
+    ("asinh", libm::asinh),
     ("atan", f64::atan),
-    ("atanh", f64::atanh),
+    ("atanh", libm::atanh),
     ("cos", f64::cos),
     ("cosh", f64::cosh),
     ("degrees", f64::to_degrees),
@@ -87,8 +88,9 @@ fn number(value: ValueRef<'_>) -> Option<Number> {
         ValueRef::Integer(whole) => Some(Number::Integer(whole)),
         ValueRef::Real(x) => Some(Number::Real(x)),
         _ => {
+            let text = value.as_str().ok()?.trim_matches(|c| matches!(c, ' ' | '\t'..='\r'));
             // Rust would also read `inf` and `NaN`.
-            let text = Some(value.as_str().ok()?.trim_ascii()).filter(|text| !text.contains(['n', 'N']))?;
+            let text = Some(text).filter(|text| !text.contains(['n', 'N']))?;
             text.parse().map(Number::Integer).or_else(|_| text.parse().map(Number::Real)).ok()
         }
     }

@@ -104,8 +104,8 @@ impl Sample {
         if VALUES_HELD.fetch_add(1, Ordering::Relaxed) < MAX_VALUES {
             return Ok(());
         }
-        let reason = format!("Medians and percentiles can hold {MAX_VALUES} values at a time.");
-        Err(Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_FULL), Some(reason)))
+        // A message would take the place of the code.
+        Err(Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_NOMEM), None))
     }
 
     fn remove(&mut self, value: f64) {
