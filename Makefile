@@ -4,6 +4,9 @@
 ROWGATE_DATA ?= $(abspath ../shared/data)
 # A script that serves a small model behind both model APIs, for make test-full.
 ROWGATE_LOCAL_MODEL ?= $(abspath ../shared/local-model/serve)
+# The servers that make bench compares Rowgate with: a folder with `install` and launch.json. See docs/benchmark.md.
+ROWGATE_PEERS ?= $(abspath ../shared/peers)
+PEERS_INSTALLED ?= target/peers
 export ROWGATE_DATA ROWGATE_LOCAL_MODEL
 
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
@@ -14,8 +17,9 @@ BY_VERSION := checkup:: connecting:: demo_world:: gate:: identity:: plpgsql:: po
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
+PEERS := $(wildcard $(ROWGATE_PEERS)/launch.json)
 
-.PHONY: build demo test test-full test-postgres18 lint
+.PHONY: bench soak build demo test test-full test-postgres18 lint
 
 build:
 	@scripts/setup build
@@ -46,6 +50,15 @@ test-postgres18:
 	@scripts/setup build pooler python browser postgres18
 	ROWGATE_POSTGRES_BIN=$(abspath target/postgres-18/bin) $(TEST) --test end_to_end -- $(BY_VERSION) \
 		$(addprefix --skip ,$(NO_DATA))
+
+# FLAGS go to the program: make bench FLAGS='--only calls --rounds 3'
+bench: build $(if $(PEERS),$(PEERS_INSTALLED)/installed)
+	@scripts/setup postgres
+	@target/release/bench $(if $(PEERS),--peers $(ROWGATE_PEERS) --installed $(PEERS_INSTALLED)) $(FLAGS)
+
+$(PEERS_INSTALLED)/installed: $(PEERS)
+	$(ROWGATE_PEERS)/install $(PEERS_INSTALLED)
+	@touch $@
 
 lint:
 	@scripts/setup build lint python node
