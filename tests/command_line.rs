@@ -18,7 +18,7 @@ fn bash_completes_commands_and_flags_under_either_name() {
         let shell = host().file("script", script);
         for (before, typed, offered) in [("plugin", "ex", "export\n"), ("run", "--dem", "--demo\n")] {
             let press_tab = format!(
-                "source script; COMP_WORDS=({name} {before} {typed}); COMP_CWORD=2
+                "source ./script; COMP_WORDS=({name} {before} {typed}); COMP_CWORD=2
                 $(complete -p {name} | sed 's/.*-F //; s/ .*//') {name} {typed} {before}; echo ${{COMPREPLY[@]}}"
             );
             let mut bash = std::process::Command::new("bash");

@@ -14,7 +14,21 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CARGO_HOME = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-ARCHIVED = ["INSTALL.md", "host", "history.wasm", "scorers.wasm", "tools.wasm", "typed.wasm", "wit/plugin.wit", "completions/host.bash", "completions/_host", "completions/host.fish", "licenses/LICENSE-APACHE", "licenses/LICENSE-MIT", "licenses/THIRD-PARTY.txt"]
+ARCHIVED = [
+    "INSTALL.md",
+    "host",
+    "history.wasm",
+    "scorers.wasm",
+    "tools.wasm",
+    "typed.wasm",
+    "wit/plugin.wit",
+    "completions/host.bash",
+    "completions/_host",
+    "completions/host.fish",
+    "licenses/LICENSE-APACHE",
+    "licenses/LICENSE-MIT",
+    "licenses/THIRD-PARTY.txt",
+]
 
 
 def run(*command, cwd: Path, status: int = 0, **variables) -> str:
@@ -45,20 +59,29 @@ def prepare_builds(work: Path) -> None:
     os.environ["ROWGATE_GUEST_TARGET_DIR"] = str(work / "guests")
 
 
+def cargo_install(work: Path, source: Path, **options) -> str:
+    settings = ["--force", "--root", work / "cargo", "--config", work / ".cargo/config.toml"]
+    return run("cargo", "install", "--locked", "--git", source.as_uri(), "rowgate", *settings, cwd=work, **options)
+
+
 def install_with_cargo(work: Path, source: Path) -> Path:
-    install = ["cargo", "install", "--locked", "--git", source.as_uri(), "rowgate"]
-    install += ["--root", work / "cargo", "--config", work / ".cargo/config.toml"]
-
-    rustc = work / "rustc-without-wasm"
-    rustc.write_text('#!/bin/sh\ncase "$*" in *target-libdir*wasm32*) echo /nowhere ;; *) exec rustc "$@" ;; esac\n')
-    rustc.chmod(0o755)
-    refusal = run(*install, cwd=work, status=101, RUSTC=rustc, LIBCLANG_PATH=work / ".cargo")
-    assert "rustup target add wasm32-wasip2" in refusal and "install libclang-dev" in refusal, refusal
-
-    log = run(*install, cwd=work)
+    log = cargo_install(work, source)
     # Cargo reads every Cargo.toml of the repository, and complains of one that is broken or has another's name.
     assert "skipping" not in log and "\nerror" not in log, log
     return work / "cargo/bin/host"
+
+
+def install_without_tools(work: Path, source: Path) -> None:
+    """Comes after the other builds, since a new LIBCLANG_PATH has cargo compile pg_query again."""
+    tools = work / "tools"
+    tools.mkdir()
+    rustc = shutil.which("rustc")
+    without_wasm = f'case "$*" in *target-libdir*wasm32*) echo /nowhere ;; *) exec "{rustc}" "$@" ;; esac'
+    (tools / "rustc").write_text(f"#!/bin/sh\n{without_wasm}\n")
+    (tools / "rustc").chmod(0o755)
+    log = cargo_install(work, source, status=101, PATH=f"{tools}:{os.environ['PATH']}", LIBCLANG_PATH=tools)
+    assert "rustup target add wasm32-wasip2" in log and "install libclang-dev" in log, log
+    print(log)
 
 
 def install_from_archive(work: Path, source: Path) -> Path:
@@ -120,6 +143,7 @@ def main() -> None:
         run("git", "clone", "--quiet", ROOT.as_uri(), source, cwd=work)
         try:
             installed, unpacked = install_with_cargo(work, source), install_from_archive(work, source)
+            install_without_tools(work, source)
         finally:
             for copy in [source, *CARGO_HOME.glob(f"git/*/{source.name}-*")]:
                 shutil.rmtree(copy)

@@ -9,7 +9,7 @@ use std::process::Command;
 const GUEST_TARGET: &str = "wasm32-wasip2";
 
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=LIBCLANG_PATH");
     if !has_guest_target() {
         println!(
             "cargo::error=Rowgate's plugins need the target {GUEST_TARGET}. Run `rustup target add {GUEST_TARGET}`"
