@@ -51,7 +51,7 @@ def prepare_builds(work: Path) -> None:
         (ROOT / "target/guests/wasm32-wasip2/release", "guests/wasm32-wasip2/release"),
     ]:
         if built.exists():
-            shutil.copytree(built, work / copy, ignore=shutil.ignore_patterns("rowgate-*", "librowgate_*", "host*-*"))
+            shutil.copytree(built, work / copy, ignore=shutil.ignore_patterns("rowgate[-_]*", "librowgate_*"))
     unoptimised = "".join(f"{crate['name']}.opt-level = 0\n" for crate in workspace["packages"])
     (work / ".cargo").mkdir()
     (work / ".cargo/config.toml").write_text(f"[profile.release.package]\n{unoptimised}")
