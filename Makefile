@@ -60,6 +60,11 @@ $(PEERS_INSTALLED)/installed: $(PEERS)
 	$(ROWGATE_PEERS)/install $(PEERS_INSTALLED)
 	@touch $@
 
+soak: build
+	@scripts/setup postgres
+	$(GUESTS) cargo build --release --locked --target wasm32-wasip2 --package misbehaving
+	@target/release/soak $(FLAGS)
+
 lint:
 	@scripts/setup build lint python node
 	cargo fmt --all --check

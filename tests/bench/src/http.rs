@@ -3,14 +3,11 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::message::{Answer, Message, REVISION};
-
-/// Far more than any call is allowed, so that only a hang runs into it.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+use crate::waiting::PATIENCE;
 
 pub struct Connection {
     socket: BufReader<TcpStream>,

@@ -8,3 +8,4 @@ pub mod postgres;
 pub mod process;
 pub mod rowgate;
 pub mod stdio;
+pub mod waiting;

@@ -1,11 +1,14 @@
 //! Child processes, and what `/proc` says that they hold.
 
 use std::fs;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::waiting::{PATIENCE, eventually};
 
 /// Runs a command that must succeed.
 pub fn output_of(command: &mut Command) -> Result<String> {
@@ -35,18 +38,35 @@ impl Process {
     /// Asks it to end, and expects it to end well.
     pub fn stop(&mut self) -> Result<()> {
         self.signal(Signal::TERM)?;
-        let status = self.child.wait()?;
+        let status = eventually(PATIENCE, || self.child.try_wait()?.context("it did not end on SIGTERM"))?;
         ensure!(status.success(), "it ended with {status}. {}", self.last_words());
         Ok(())
     }
 
-    pub fn log(&self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&fs::read(&self.log)?).into_owned())
+    /// Waits until `cause` has made it log these words.
+    pub fn expect_log(&self, words: &str, cause: impl FnOnce() -> Result<()>) -> Result<()> {
+        let from = self.log.metadata()?.len();
+        cause()?;
+        eventually(PATIENCE, || self.logged(from, words)).map(drop).with_context(|| self.last_words())
+    }
+
+    /// What follows these words on their line, past that byte of the log.
+    pub(crate) fn logged(&self, from: u64, words: &str) -> Result<String> {
+        let log = self.log_from(from)?;
+        let rest = log.split_once(words).and_then(|(_, rest)| rest.split_once('\n'));
+        Ok(rest.with_context(|| format!("it did not log {words:?}"))?.0.to_owned())
+    }
+
+    fn log_from(&self, byte: u64) -> Result<String> {
+        let (mut file, mut bytes) = (fs::File::open(&self.log)?, Vec::new());
+        file.seek(SeekFrom::Start(byte))?;
+        file.read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// The end of the log without its audit entries, for an error message.
     pub fn last_words(&self) -> String {
-        let log = self.log().unwrap_or_default();
+        let log = self.log_from(0).unwrap_or_default();
         let lines: Vec<_> = log.lines().filter(|line| !line.starts_with("{\"audit\"")).collect();
         format!("Its log ends:\n{:.3000}", lines[lines.len().saturating_sub(10)..].join("\n"))
     }

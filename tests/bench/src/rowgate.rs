@@ -4,15 +4,15 @@ use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::http::{Connection, PATIENCE};
+use crate::http::Connection;
 use crate::process::{Process, output_of};
+use crate::waiting::{PATIENCE, eventually};
 
 /// Where `make build` puts it.
 pub const BINARY: &str = "target/release/host";
@@ -59,16 +59,13 @@ impl Rowgate {
         fs::write(&config, format!("{connector}\n{server}"))?;
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--config"]);
         let mut process = Process::start(command.arg(config).stdin(Stdio::null()).stdout(File::create(&audit)?), log)?;
-        let start = Instant::now();
-        loop {
-            let log = process.log()?;
-            if let Some((address, _)) = log.split_once("listening on http://").and_then(|(_, to)| to.split_once('\n')) {
-                return Ok(Service { process, address: address.parse()?, audit });
-            }
-            let is_starting = process.child.try_wait()?.is_none() && start.elapsed() < PATIENCE;
-            ensure!(is_starting, "`host serve` did not start. {}", process.last_words());
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        let listens_or_ended = || match process.child.try_wait()? {
+            None => process.logged(0, "listening on http://").map(Some),
+            Some(_) => Ok(None),
+        };
+        let address = eventually(PATIENCE, listens_or_ended).ok().flatten();
+        let address = address.with_context(|| format!("`host serve` did not start. {}", process.last_words()))?;
+        Ok(Service { process, address: address.parse()?, audit })
     }
 }
 

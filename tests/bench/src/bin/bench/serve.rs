@@ -1,13 +1,13 @@
 //! Many clients at once: `host serve` beside `pgbench`.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rowgate_bench::http::{Body, Connection};
 use rowgate_bench::message::tool_call;
 use rowgate_bench::postgres::{ALICE, Database, Login};
 use rowgate_bench::rowgate::{Rowgate, SQL_TOOL, Service};
+use rowgate_bench::waiting::in_parallel;
 
 use crate::floor::{self, Run};
 use crate::reads::{Read, Shape};
@@ -75,13 +75,9 @@ impl Crowd {
 
     pub fn take_turn(&mut self) -> Result<Run> {
         let (start, next_read) = (Instant::now(), self.next_read);
-        let calls = thread::scope(|scope| {
-            let spawn =
-                |(connection, client)| scope.spawn(move || call_until(start + TURN, connection, || next_read(client)));
-            let clients: Vec<_> = self.connections.iter_mut().zip(0..).map(spawn).collect();
-            let joined = clients.into_iter().map(|client| client.join().map_err(|_| anyhow!("a client panicked"))?);
-            joined.collect::<Result<Vec<_>>>()
-        })?;
+        let clients = self.connections.iter_mut().zip(0..);
+        let calls =
+            in_parallel(clients, |(connection, client)| call_until(start + TURN, connection, || next_read(client)))?;
         let took = start.elapsed();
         let checked = calls.into_iter().flatten().map(|(read, body, time)| read.check(&body.answer()?).map(|()| time));
         let times = checked.collect::<Result<Vec<_>>>()?;
