@@ -74,6 +74,11 @@ $(PEERS_INSTALLED)/installed: $(PEERS)
 	$(ROWGATE_PEERS)/install $(PEERS_INSTALLED)
 	@touch $@
 
+soak: build
+	@scripts/setup postgres
+	$(GUESTS) cargo build --release --locked --target wasm32-wasip2 --package misbehaving
+	@target/release/soak $(FLAGS)
+
 lint:
 	@scripts/setup build lint deny python node ai_sdk
 	cargo fmt --all --check
