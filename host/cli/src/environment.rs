@@ -25,6 +25,10 @@ impl Environment {
             }
             String::new()
         });
+        Self::with_file(&text)
+    }
+
+    pub fn with_file(text: &str) -> Self {
         Self { file: text.lines().filter_map(assignment).collect() }
     }
 

@@ -1,22 +1,17 @@
 //! The `host` command: arguments, configuration and terminal output.
 
 mod args;
-mod builtin;
-mod cache;
 mod commands;
-mod config;
-mod environment;
 mod examination;
 mod session;
 mod supabase_project;
 mod terminal;
-mod text;
-mod toml_file;
 mod world;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use rowgate::{builtin, cache, config, environment, text, toml_file};
 
 use args::{Cli, Command};
 

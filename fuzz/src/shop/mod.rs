@@ -1,0 +1,60 @@
+//! One small database for every engine, with a hidden table, a mask, a row scope and soft deletes.
+
+mod postgres;
+mod tables;
+
+use std::sync::{Arc, LazyLock};
+
+use rowgate::toml_file::TomlFile;
+use rowgate_policy::catalog::Snapshot;
+use rowgate_policy::{Actor, Catalog, Engine, Failure, Identity, Policies, Role};
+
+pub const HIDDEN: &str = "vault";
+/// The table with the mask and the filters.
+pub const GUARDED: &str = "orders";
+pub const MASKED: &str = "card_number";
+pub const SCOPED: &str = "org";
+pub const MARKER: &str = "deleted_at";
+/// The caller's claim for [`SCOPED`].
+pub const OWN_ORG: &str = "7";
+
+pub const ENGINES: [Engine; 4] = [Engine::Postgres, Engine::Sqlite, Engine::MySql, Engine::SqlServer];
+
+pub fn catalog(engine: Engine) -> Arc<Catalog> {
+    static CATALOGS: LazyLock<[Arc<Catalog>; 4]> = LazyLock::new(|| ENGINES.map(|on| Arc::new(snapshot(on).into())));
+    Arc::clone(CATALOGS.iter().find(|catalog| catalog.engine == engine).expect("every engine is listed"))
+}
+
+pub fn actor(engine: Engine) -> Actor {
+    static ACTORS: LazyLock<[Actor; 4]> = LazyLock::new(|| ENGINES.map(caller));
+    ACTORS.iter().find(|actor| actor.engine() == engine).expect("every engine is listed").clone()
+}
+
+/// A refusal may repeat a secret name, but not tell of one.
+pub fn assert_discreet(failure: &Failure, sent: &str) {
+    let (said, sent) = (failure.to_string(), sent.to_lowercase());
+    // With Unicode escapes, a name is sent without being spelled.
+    let was_sent = |name| sent.contains(name) || sent.contains("u&");
+    for name in [HIDDEN, MASKED] {
+        assert!(!said.contains(name) || was_sent(name), "it gives {name} away: {said}");
+    }
+    assert!(!failure.blocked || failure.hint.is_some(), "it has no next step: {said}");
+}
+
+fn caller(engine: Engine) -> Actor {
+    let rules = TomlFile::embedded("policy.toml", include_str!("policy.toml")).rules().expect("the policy is valid");
+    let policy = Policies::resolve(Arc::new(rules), catalog(engine)).and_then(|policies| policies.of(&Role::Writer));
+    let identity = Identity::new(format!(r#"{{"org": {OWN_ORG}}}"#).parse().expect("the claims are valid"), None);
+    policy.and_then(|policy| Actor::new(policy, &identity)).expect("the policy fits the catalog").presuming_grants()
+}
+
+fn snapshot(engine: Engine) -> Snapshot {
+    let schema = match engine {
+        Engine::Postgres => "public",
+        Engine::Sqlite => "main",
+        Engine::MySql | Engine::SqlServer => "shop",
+    };
+    let empty = Snapshot::without_roles(engine, "17".to_owned(), "app".to_owned(), vec![schema.to_owned()]);
+    let snapshot = Snapshot { relations: tables::all(engine, schema), ..empty };
+    if engine == Engine::Postgres { postgres::with_builtins(snapshot) } else { snapshot }
+}
