@@ -15,7 +15,7 @@ NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
 
-.PHONY: build demo test test-full test-postgres18 lint
+.PHONY: build demo fuzz test test-full test-postgres18 lint
 
 build:
 	@scripts/setup build
@@ -47,11 +47,17 @@ test-postgres18:
 	ROWGATE_POSTGRES_BIN=$(abspath target/postgres-18/bin) $(TEST) --test end_to_end -- $(BY_VERSION) \
 		$(addprefix --skip ,$(NO_DATA))
 
+# Each fuzz target for FUZZ_SECONDS, or only those in FUZZ_TARGETS.
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/setup build fuzz
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint:
-	@scripts/setup build lint python node
+	@scripts/setup build cxx lint python node
 	cargo fmt --all --check
 	$(GUESTS) cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --features rowgate-fuzz/libfuzzer --locked -- -D warnings
 	$(GUESTS) cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(GUESTS) cargo clippy --package misbehaving --target wasm32-wasip2 --locked -- -D warnings
 	target/python/bin/ruff check --no-cache .

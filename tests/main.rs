@@ -17,6 +17,7 @@ mod gate;
 mod generated;
 mod identity;
 mod lifecycle;
+mod limits;
 mod loading;
 mod other_languages;
 mod plpgsql;

@@ -15,11 +15,13 @@ pub struct Host {
     directory: Arc<TempDir>,
     args: Vec<std::ffi::OsString>,
     variables: Vec<(String, String)>,
+    /// Options of `prlimit`.
+    caps: Vec<String>,
 }
 
 pub fn host() -> Host {
     let variables = vec![("ROWGATE_CACHE_DIR".into(), concat!(env!("CARGO_TARGET_TMPDIR"), "/cache").into())];
-    let host = Host { directory: Arc::new(TempDir::new().unwrap()), args: Vec::new(), variables };
+    let host = Host { directory: Arc::new(TempDir::new().unwrap()), args: Vec::new(), variables, caps: Vec::new() };
     // A busy machine takes long over a password in an unoptimised build.
     host.env("PGCONNECT_TIMEOUT", PATIENCE.as_secs())
 }
@@ -48,6 +50,11 @@ impl Host {
         self
     }
 
+    /// The process fails to get more writable memory than that, and is killed after so much work.
+    pub fn capped(self, gib: u64, cpu_seconds: u32) -> Self {
+        Self { caps: vec![format!("--data={}", gib << 30), format!("--cpu={cpu_seconds}"), "--core=0".into()], ..self }
+    }
+
     pub fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
         let path = self.directory().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -60,7 +67,11 @@ impl Host {
     }
 
     pub fn command(&self, words: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_host"));
+        let binary = env!("CARGO_BIN_EXE_host");
+        let mut command = Command::new(if self.caps.is_empty() { binary } else { "prlimit" });
+        if !self.caps.is_empty() {
+            command.args(&self.caps).arg(binary);
+        }
         let ours = ["CARGO_", "ANTHROPIC_", "OPENAI_", "JUDGE_MODEL", "DATABASE_URL", "ACTING_USER", "PG"];
         for (name, _) in std::env::vars()
             .filter(|(name, _)| name != "CARGO_HOME" && ours.iter().any(|start| name.starts_with(start)))

@@ -6,6 +6,7 @@
 #![cfg(target_family = "wasm")]
 
 use std::hint::black_box;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -43,24 +44,21 @@ const TOOLS: &[(&str, Misdeed)] = &[
             black_box(vec![1_u8; MIB].leak());
         }
     }),
-    ("hoard_handles", |_| {
-        loop {
-            std::mem::forget(wasip2::clocks::monotonic_clock::subscribe_duration(1));
-        }
+    ("hoard_handles", |arguments| {
+        times(arguments).for_each(|_| std::mem::forget(wasip2::clocks::monotonic_clock::subscribe_duration(1)));
+        Ok(json!({}))
     }),
     ("huge_result", |arguments| Ok("x".repeat(mebibytes(arguments)).into())),
     ("huge_failure", |_| Err(failure("made-up", &"x".repeat(8 * MIB)))),
     ("huge_statement", |arguments| sql::query(&" ".repeat(mebibytes(arguments)), &[], None).map(|_| Value::Null)),
     ("huge_random", |_| Ok(wasip2::random::random::get_random_bytes(1 << 30).len().into())),
-    ("flood_log", |_| {
-        loop {
-            context::log(context::Level::Info, "");
-        }
+    ("flood_log", |arguments| {
+        times(arguments).for_each(|_| context::log(context::Level::Info, ""));
+        Ok(json!({}))
     }),
-    ("flood_stdout", |_| {
-        loop {
-            println!("{}", "x".repeat(1_000));
-        }
+    ("flood_stdout", |arguments| {
+        times(arguments).for_each(|_| println!("{}", "x".repeat(1_000)));
+        Ok(json!({}))
     }),
     ("log", |_| {
         context::log(context::Level::Warn, "first\nsecond");
@@ -68,9 +66,8 @@ const TOOLS: &[(&str, Misdeed)] = &[
         Ok(json!({}))
     }),
     ("repeat_query", |arguments| {
-        loop {
-            sql::query(text(arguments, "sql"), &[], Some(u32::MAX))?;
-        }
+        times(arguments).try_for_each(|_| sql::query(text(arguments, "sql"), &[], Some(u32::MAX)).map(drop))?;
+        Ok(json!({}))
     }),
     ("ignore_refusals", |_| {
         for _ in 0..5_000 {
@@ -217,6 +214,11 @@ fn parse(json: &str) -> Value {
 
 fn text<'a>(object: &'a Value, key: &str) -> &'a str {
     object[key].as_str().unwrap_or_default()
+}
+
+/// For ever, unless the test says how often.
+fn times(arguments: &Value) -> Range<u64> {
+    0..arguments["times"].as_u64().unwrap_or(u64::MAX)
 }
 
 fn mebibytes(arguments: &Value) -> usize {

@@ -13,6 +13,7 @@ use rowgate_audit::AuditSettings;
 use rowgate_db::Settings;
 use rowgate_db::store::is_same_database;
 use rowgate_gateway::{Connector, PluginSpec};
+use rowgate_policy::name::excerpt;
 use rowgate_policy::{Grants, Lines, Rules};
 use rowgate_server::admin::AdminSettings;
 use rowgate_server::http::ServerSettings;
@@ -27,6 +28,8 @@ use crate::toml_file::TomlFile;
 use crate::{builtin, cache};
 
 const NO_CONNECTOR: &str = "there is no connector; add one as [connectors.app], with a url";
+/// Each is held in memory, compiled.
+const MAX_PLUGINS: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -189,6 +192,10 @@ impl ConnectorEntry {
                 builtin::DEFAULT
             );
         }
+        ensure!(
+            plugins.as_ref().is_none_or(|plugins| plugins.len() <= MAX_PLUGINS),
+            "{file}: the connector {id} lists more than {MAX_PLUGINS} plugins; spread them over several connectors"
+        );
         let plugins = plugins.into_iter().flatten().map(|PathOrTable(entry)| entry.into_spec(base));
         let connector = Connector {
             plugins: plugins.collect::<Result<_>>().with_context(|| format!("in {file}"))?,
@@ -209,13 +216,14 @@ impl ConnectorEntry {
 }
 
 fn choose<'a>(ids: &'a [String], wanted: Option<&str>) -> Result<&'a str> {
+    let listed = || excerpt(&ids.join(", "), 1_000);
     match (wanted, ids) {
         (_, []) => bail!(NO_CONNECTOR),
         (None, [only]) => Ok(only),
-        (None, _) => bail!("there are several connectors; pick one with --connector: {}", ids.join(", ")),
+        (None, _) => bail!("there are several connectors; pick one with --connector: {}", listed()),
         (Some(wanted), _) => match ids.iter().find(|id| *id == wanted) {
             Some(id) => Ok(id),
-            None => bail!("there is no connector {wanted:?}; the connectors are: {}", ids.join(", ")),
+            None => bail!("there is no connector {wanted:?}; the connectors are: {}", listed()),
         },
     }
 }

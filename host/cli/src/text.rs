@@ -4,39 +4,29 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-const MAX_MB: usize = 4;
-const MAX_SCRIPT_MB: usize = 256;
+use rowgate_db::bounded::{self, MAX_GENERATED_MB, MAX_MB};
 
 pub fn read_file(path: &Path) -> io::Result<String> {
     read(File::open(path)?)
 }
 
 pub fn read(input: impl Read) -> io::Result<String> {
-    strictly(&read_bytes(input, MAX_MB)?)
+    strictly(&bounded::read(input, MAX_MB)?)
 }
 
 /// A seed can be large.
 pub fn read_script(path: &Path) -> io::Result<String> {
-    strictly(&read_bytes(File::open(path)?, MAX_SCRIPT_MB)?)
+    strictly(&bounded::read_file(path, MAX_GENERATED_MB)?)
 }
 
 /// For a file that is shared with other programs, whose lines need not be readable.
 pub fn read_file_lossy(path: &Path) -> io::Result<String> {
-    let bytes = read_bytes(File::open(path)?, MAX_MB)?;
+    let bytes = bounded::read_file(path, MAX_MB)?;
     Ok(decode(&bytes).unwrap_or_else(|_| tidy(&String::from_utf8_lossy(&bytes))))
 }
 
 fn strictly(bytes: &[u8]) -> io::Result<String> {
     decode(bytes).map_err(|line| io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8")))
-}
-
-fn read_bytes(input: impl Read, max_mb: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    input.take(max_mb as u64 * 1_000_000 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > max_mb * 1_000_000 {
-        return Err(io::Error::other(format!("it is larger than {max_mb} MB")));
-    }
-    Ok(bytes)
 }
 
 /// Fails with the number of the first line that cannot be read.

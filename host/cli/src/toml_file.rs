@@ -5,12 +5,18 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use rowgate_policy::name::excerpt;
 use rowgate_policy::{Lines, Rules};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
 use crate::text;
+
+/// A message can repeat a whole key or value.
+const MAX_MESSAGE_CHARS: usize = 1_000;
+/// Each line is stored under all of its keys. Beneath more than any rule has, the outer line serves.
+const MAX_KEYS_BYTES: usize = 512;
 
 pub struct TomlFile {
     path: PathBuf,
@@ -66,10 +72,12 @@ impl TomlFile {
     /// The line of each key beneath `root`, and of each string in a list.
     pub fn lines(&self, root: &Spanned<DeValue<'_>>) -> Lines {
         let ends: Vec<_> = self.text.match_indices('\n').map(|(at, _)| at).collect();
-        let (mut lines, mut pending) = (HashMap::new(), vec![(Vec::new(), root.span(), root)]);
+        let (mut lines, mut pending) = (HashMap::new(), vec![(Vec::<String>::new(), root.span(), root)]);
         while let Some((keys, span, value)) = pending.pop() {
             let inner = |key: &str| [keys.as_slice(), &[key.to_owned()]].concat();
+            let keys_bytes: usize = keys.iter().map(|key| size_of::<String>() + key.len()).sum();
             match value.get_ref() {
+                _ if keys_bytes > MAX_KEYS_BYTES => {}
                 DeValue::Table(table) => {
                     pending.extend(table.iter().map(|(key, value)| (inner(key.get_ref()), key.span(), value)))
                 }
@@ -84,8 +92,19 @@ impl TomlFile {
 
     pub fn error_at(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
         let line = self.text.get(..span.map_or(0, |span| span.start)).unwrap_or_default().split('\n').count();
-        anyhow!("{}:{line}: {}", self.path.display(), message.trim())
+        anyhow!("{}:{line}: {}", self.path.display(), excerpt(&without_secrets(message.trim()), MAX_MESSAGE_CHARS))
     }
+}
+
+/// Serde repeats a string that is out of place, which can be a secret or a URL with one.
+fn without_secrets(message: &str) -> String {
+    let cut = |start: &str, end: &str, between: &str| {
+        let (before, rest) = message.split_once(start)?;
+        Some([before, between, rest.rsplit_once(end)?.1].concat())
+    };
+    cut("invalid type: string \"", "\", expected ", "invalid type: string, expected ")
+        .or_else(|| cut("://", "@", "://…@"))
+        .unwrap_or_else(|| message.to_owned())
 }
 
 /// Values go on to plugins as JSON, which has no dates. Each becomes the text that was written.

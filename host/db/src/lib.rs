@@ -4,6 +4,7 @@
 
 mod accounts;
 mod amounts;
+pub mod bounded;
 mod db;
 mod driver;
 mod failures;

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use rowgate_db::bounded;
 use rowgate_sandbox::Digest;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -124,8 +125,8 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {
         format: u32,
     }
     let unreadable = |cause: &dyn std::fmt::Display| error!("cannot read {}: {cause}", path.display());
-    let text = fs::read_to_string(path).map_err(|cause| unreadable(&cause))?;
-    let text = text.trim_start_matches('\u{feff}');
+    let bytes = bounded::read_file(path, bounded::MAX_GENERATED_MB).map_err(|cause| unreadable(&cause))?;
+    let text = str::from_utf8(&bytes).map_err(|cause| unreadable(&cause))?.trim_start_matches('\u{feff}');
     let Version { format } = serde_json::from_str(text).map_err(|cause| unreadable(&cause))?;
     if format > FORMAT_VERSION {
         return Err(unreadable(&format!(

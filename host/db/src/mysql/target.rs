@@ -10,8 +10,8 @@ use rowgate_policy::{Failure, Result};
 use url::Url;
 
 use super::errors;
-use crate::UrlError;
 use crate::failures::unavailable;
+use crate::{UrlError, bounded};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// A row is read whole, so this bounds what one can cost.
@@ -89,7 +89,7 @@ impl Target {
             (tls, _, None) => tls.unwrap_or(Tls::Preferred),
         };
         let authority = authority.map(|file| {
-            std::fs::read(&file)
+            bounded::read_file(&file, bounded::MAX_MB)
                 .map_err(|error| mistake(&format!("has an `ssl-ca` that cannot be read: {}: {error}", file.display())))
         });
         url.set_query(None);

@@ -18,6 +18,7 @@ mod plpgsql;
 mod relations;
 mod review;
 mod rewrite;
+mod runs;
 mod splice;
 mod statement;
 pub mod stored;

@@ -254,7 +254,10 @@ impl<'a> Rewriter<'a> {
 }
 
 pub(crate) fn too_many_rewrites() -> Failure {
-    let reason = "The statement names restricted tables too often.";
+    let reason = format!(
+        "The statement names restricted tables too often: with their masks and filters, it passes {} MB.",
+        MAX_REWRITTEN_BYTES / 1_000_000
+    );
     Failure::blocked(Code::LimitExceeded, reason, "Read each of them once, in a WITH clause.")
 }
 

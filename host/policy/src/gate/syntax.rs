@@ -69,7 +69,7 @@ pub(crate) fn too_deep() -> Failure {
 /// A syntax error as the server would report it.
 pub(super) fn invalid(sql: &str, tokens: &[Token], error: &Error) -> Failure {
     let (reason, at) = match error {
-        Error::Parse(message) if message.starts_with("stack depth") || message.starts_with("parse tree is nested") => {
+        Error::Parse(message) if message.starts_with("stack depth") || message.starts_with(tokens::TOO_DEEP) => {
             return too_deep();
         }
         Error::Parse(message) | Error::Scan(message) | Error::Split(message) => {

@@ -2,9 +2,12 @@
 
 use pg_query::protobuf::{KeywordKind, Token as Kind};
 
+use super::runs;
 use crate::name::excerpt;
 
 pub(crate) const MAX_LOGGED_CHARS: usize = 2_000;
+/// As the parser words it.
+pub(super) const TOO_DEEP: &str = "parse tree is nested";
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Token {
@@ -28,6 +31,20 @@ impl Token {
 
 /// The tokens of `sql`, without its comments.
 pub(super) fn scan(sql: &str) -> pg_query::Result<Vec<Token>> {
+    let slow = runs::slow(sql);
+    if !slow.is_empty() {
+        // Within a string, one costs nothing.
+        let tokens = lex(&runs::as_commas(sql, &slow))?;
+        let at = |start: usize| tokens[..tokens.partition_point(|token| token.start <= start)].last();
+        let is_text = |token: &Token| matches!(token.kind, Kind::Sconst | Kind::Usconst);
+        if !slow.iter().all(|run| at(run.start).is_some_and(|token| is_text(token) && run.end <= token.end)) {
+            return Err(pg_query::Error::Parse(TOO_DEEP.to_owned()));
+        }
+    }
+    lex(sql)
+}
+
+fn lex(sql: &str) -> pg_query::Result<Vec<Token>> {
     // The binding reads through a null pointer when there is no token, so there always is one.
     let scanned = pg_query::scan_tokens(&format!(";{sql}"))?;
     let scanned = scanned.get(1..).unwrap_or_default();

@@ -442,7 +442,7 @@ impl Walker {
         let number = usize::try_from(node.number).ok().filter(|number| (1..=MAX_PARAMS).contains(number));
         let number = number.ok_or_else(|| {
             let failure = Failure::new(Code::InvalidSql, format!("there is no parameter ${}", node.number));
-            failure.with_sqlstate("42P02").with_hint("Number the parameters from $1.")
+            failure.with_sqlstate("42P02").with_hint(format!("Number the parameters from $1, up to ${MAX_PARAMS}."))
         })?;
         self.uses.has_untyped_values = true;
         self.uses.params = self.uses.params.max(number);

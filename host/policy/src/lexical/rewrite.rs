@@ -13,6 +13,8 @@ use crate::{Actor, Cell, Code, Dialect, Engine, Failure, Result};
 
 /// SQLite lets views go round in a circle.
 const MAX_VIEW_DEPTH: usize = 32;
+/// Values are bound by position, so one is copied for each place where it is used.
+const MAX_BOUND_BYTES: usize = 16 << 20;
 
 #[derive(PartialEq, Eq)]
 enum Written {
@@ -27,6 +29,7 @@ pub(super) struct Rewriter<'a> {
     /// Of the outermost statement.
     origin: Origin,
     view_depth: usize,
+    bound_bytes: usize,
     reviewed: BTreeSet<Id>,
     pub sql: String,
     /// In the order of the text.
@@ -45,6 +48,7 @@ impl<'a> Rewriter<'a> {
             given,
             origin,
             view_depth: 0,
+            bound_bytes: 0,
             reviewed,
             sql,
             params,
@@ -84,6 +88,9 @@ impl<'a> Rewriter<'a> {
                 Kind::Param(number) => {
                     let placeholder = self.bind(self.given.get(number - 1).cloned().ok_or_else(cannot_rewrite)?);
                     self.sql.push_str(&placeholder);
+                    if self.bound_bytes > MAX_BOUND_BYTES {
+                        return Err(too_much_bound());
+                    }
                 }
                 _ if let Some(function) = listed.get(&at) => self.sql.push_str(&outline.engine.qualified(*function)),
                 _ if outline.has(at + 1, '.')
@@ -207,7 +214,14 @@ impl<'a> Rewriter<'a> {
     }
 
     fn bind(&mut self, value: Cell) -> String {
+        self.bound_bytes += value.text().map_or(0, str::len);
         self.params.push(value);
         self.dialect.placeholder(self.params.len())
     }
+}
+
+fn too_much_bound() -> Failure {
+    let reason =
+        format!("The values come to more than {} MiB, with each counted for every use.", MAX_BOUND_BYTES >> 20);
+    Failure::blocked(Code::LimitExceeded, reason, "Send shorter values, or select a long one once in a WITH clause.")
 }

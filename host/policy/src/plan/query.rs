@@ -11,6 +11,8 @@ use crate::{Actor, Approved, Cell, Code, Dialect, Failure, Result};
 /// Some are bound twice, and SQL Server takes 2,100.
 const MAX_VALUES: usize = 1_000;
 const MAX_TERMS: usize = 1_000;
+/// To SQLite each `and` of a chain is a level, and it has only 1,000.
+const LONGEST_CHAIN: usize = 100;
 
 #[derive(Debug, Clone, Default)]
 pub struct QueryPlan {
@@ -84,7 +86,10 @@ impl<'a> Writer<'a> {
                 name.push('_');
             }
         }
-        let conditions = plan.filters.iter().map(|filter| self.condition(filter)).collect::<Result<Vec<_>>>()?;
+        let mut conditions = plan.filters.iter().map(|filter| self.condition(filter)).collect::<Result<Vec<_>>>()?;
+        if conditions.len() > LONGEST_CHAIN {
+            conditions = conditions.chunks(LONGEST_CHAIN).map(|chain| format!("({})", chain.join(" and "))).collect();
+        }
         let is_grouped = !computed.is_empty();
         if columns.is_empty() && !is_grouped {
             columns = self.actor.readable_columns(self.table);

@@ -1,12 +1,13 @@
 //! What libpq takes from outside the connection string: a service file, `PG*` variables and `.pgpass`.
 
+use std::env;
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use super::mistake;
 use super::options::{HEEDED, Options};
-use crate::UrlError;
+use crate::{UrlError, bounded};
 
 /// Where those are found. With `pgenv=off`, nowhere.
 #[derive(Clone, Copy)]
@@ -46,7 +47,7 @@ impl Ambient {
         let own = self.variable("PGSERVICEFILE").map(PathBuf::from).or_else(|| self.home_file(".pg_service.conf"));
         let shared = self.variable("PGSYSCONFDIR").unwrap_or_else(|| "/etc/postgresql-common".to_owned());
         for path in own.into_iter().chain([Path::new(&shared).join("pg_service.conf")]) {
-            let text = read(&path);
+            let text = read(&path)?;
             let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
             if lines.any(|line| line == format!("[{name}]")) {
                 let mut options = Options::default();
@@ -74,12 +75,12 @@ struct Field {
 }
 
 impl Passwords {
-    pub fn read(path: &Path) -> Self {
+    pub fn read(path: &Path) -> Result<Self, UrlError> {
         if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0) {
             tracing::warn!("ignoring {0}, as psql does, since others can read it; run: chmod 600 {0}", path.display());
-            return Self::default();
+            return Ok(Self::default());
         }
-        Self::parse(&read(path))
+        Ok(Self::parse(&read(path)?))
     }
 
     fn parse(text: &str) -> Self {
@@ -112,8 +113,13 @@ fn fields(line: &str) -> Option<[Field; 5]> {
 }
 
 /// A file that cannot be read has nothing to offer.
-fn read(path: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
+fn read(path: &Path) -> Result<String, UrlError> {
+    match bounded::read_file(path, bounded::MAX_MB) {
+        Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+            Err(mistake(format!("cannot read {}: {error}", path.display())))
+        }
+        bytes => Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()),
+    }
 }
 
 #[cfg(test)]

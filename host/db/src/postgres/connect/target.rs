@@ -71,7 +71,7 @@ impl Target {
             Some(_) => None,
             None => options.get("passfile").map(|file| directory.join(file)).or_else(|| ambient.home_file(".pgpass")),
         };
-        let passwords = passwords.as_deref().map(Passwords::read).unwrap_or_default();
+        let passwords = passwords.as_deref().map(Passwords::read).transpose()?.unwrap_or_default();
         let (dbname, user) = (login.get_dbname().unwrap_or_default(), login.get_user().unwrap_or_default());
         let servers = places(&options)?.into_iter().map(|(host, ip, port)| {
             let is_default = ip.is_none() && (host.is_empty() || SOCKET_DIRECTORIES.contains(&host));

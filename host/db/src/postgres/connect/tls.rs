@@ -22,7 +22,7 @@ use super::ambient::Ambient;
 use super::options::Options;
 use super::verifier::{Trust, Verifier};
 use super::{certificate, mistake};
-use crate::UrlError;
+use crate::{UrlError, bounded};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mode {
@@ -139,7 +139,7 @@ fn read_all<T: PemObject>(path: &Path, option: &str) -> Result<Vec<T>, UrlError>
 }
 
 fn read(path: &Path, option: &str) -> Result<Vec<u8>, UrlError> {
-    let bytes = std::fs::read(path);
+    let bytes = bounded::read_file(path, bounded::MAX_MB);
     let bytes = bytes.map_err(|error| mistake(format!("cannot read the {option} {}: {error}", path.display())))?;
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }
