@@ -36,6 +36,12 @@ fn configured(rest: &str) -> Ran {
     starts(on_sqlite(TOOLS).file("host.toml", config(rest)))
 }
 
+fn heeding_variables() -> Host {
+    let host = capped(host()).args(["--db", &postgres().url().replace("pgenv=off", "pgenv=on")]);
+    let home = host.directory().display().to_string();
+    host.env("HOME", home)
+}
+
 fn eval(host: Host) -> Ran {
     host.run(&["eval", "--model", "reference", "--tasks", "tasks.json"])
 }
@@ -55,10 +61,10 @@ fn each_limit_on_a_files_size_holds() {
     assert_hold(&[
         four_mb(|bytes| starts(with_file(on_sqlite(TOOLS), "host.toml", config(""), bytes))),
         four_mb(|bytes| eval(with_file(on_sqlite(TOOLS), "tasks.json", TASK, bytes))),
-        four_mb(|bytes| starts(with_file(capped(postgres().host()), "pass", "", bytes).env("PGPASSFILE", "pass"))),
+        four_mb(|bytes| starts(with_file(heeding_variables().env("PGPASSFILE", "pass"), "pass", "", bytes))),
         four_mb(|bytes| {
-            let host = with_file(capped(postgres().host()), "services", "[app]\n", bytes);
-            starts(host.env("PGSERVICEFILE", "services").env("PGSERVICE", "app"))
+            let host = heeding_variables().env("PGSERVICEFILE", "services").env("PGSERVICE", "app");
+            starts(with_file(host, "services", "[app]\n", bytes))
         }),
         four_mb(|bytes| {
             let host = with_file(on_sqlite(TOOLS), "arguments", "{}", bytes);

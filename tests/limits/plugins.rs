@@ -53,7 +53,7 @@ fn each_limit_on_a_calls_queries_holds() {
             with: |times| queries("select generate_series(1, 1000)", times),
         },
         Limit {
-            says: "larger than one call may fetch",
+            says: "may fetch (16 MiB in all)",
             just_under: 16,
             far_over: 1 << 40,
             with: |times| queries("select repeat('x', 1000000)", times),
@@ -67,7 +67,8 @@ fn each_limit_on_a_running_guest_holds() {
         misdeed(tool, json!({"times": times}))
     }
     assert_hold(&[
-        Limit { says: "1000 handles", just_under: 990, far_over: 1 << 40, with: |n| repeated("hoard_handles", n) },
+        // Each timer takes two.
+        Limit { says: "1000 handles", just_under: 495, far_over: 1 << 40, with: |n| repeated("hoard_handles", n) },
         Limit { says: "64 KiB of output", just_under: 65, far_over: 1 << 40, with: |n| repeated("flood_stdout", n) },
         Limit { says: "64 KiB of output", just_under: 1_024, far_over: 1 << 40, with: |n| repeated("flood_log", n) },
         Limit {

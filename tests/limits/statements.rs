@@ -91,7 +91,7 @@ fn the_longest_statement_of_each_shape_is_answered_under_the_caps() {
         among(14_000, "abs(1)"),
         format!("with {} select 1", list(4_000, |n| format!("c{n} as (values (1))"))),
         format!("select 1{}", ";".repeat(99_000)),
-        format!("select '{}'", "+/*".repeat(33_000)),
+        format!("select '{}' as signs", "+/*".repeat(33_000)),
     ] {
         println!("{statement:.60}");
         sql(on_postgres, statement.clone()).exits(0);

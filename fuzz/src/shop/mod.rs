@@ -5,9 +5,9 @@ mod tables;
 
 use std::sync::{Arc, LazyLock};
 
-use rowgate::toml_file::TomlFile;
 use rowgate_policy::catalog::Snapshot;
 use rowgate_policy::{Actor, Catalog, Engine, Failure, Identity, Policies, Role};
+use serde_json::json;
 
 pub const HIDDEN: &str = "vault";
 /// The table with the mask and the filters.
@@ -42,7 +42,14 @@ pub fn assert_discreet(failure: &Failure, sent: &str) {
 }
 
 fn caller(engine: Engine) -> Actor {
-    let rules = TomlFile::embedded("policy.toml", include_str!("policy.toml")).rules().expect("the policy is valid");
+    let rules = json!({"default_access": "read-write", "tables": {
+        HIDDEN: {"access": "hidden"},
+        GUARDED: {
+            "verbs": ["create", "update", "soft-delete", "delete"],
+            "mask": [MASKED], "row_scope": {SCOPED: "org"}, "soft_delete": MARKER,
+        },
+    }});
+    let rules = serde_json::from_value(rules).expect("the policy is valid");
     let policy = Policies::resolve(Arc::new(rules), catalog(engine)).and_then(|policies| policies.of(&Role::Writer));
     let identity = Identity::new(format!(r#"{{"org": {OWN_ORG}}}"#).parse().expect("the claims are valid"), None);
     policy.and_then(|policy| Actor::new(policy, &identity)).expect("the policy fits the catalog").presuming_grants()

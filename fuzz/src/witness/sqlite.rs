@@ -35,7 +35,7 @@ struct Twin {
 
 impl Twin {
     fn new(secrets: &str) -> Result<Self> {
-        let (connection, thousand_steps) = (Connection::open_in_memory()?, Arc::<AtomicU32>::default());
+        let (mut connection, thousand_steps) = (Connection::open_in_memory()?, Arc::<AtomicU32>::default());
         connection.execute_batch(&[include_str!("shop.sql"), secrets].concat())?;
         connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, 10_000)?;

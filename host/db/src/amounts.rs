@@ -8,6 +8,9 @@ pub struct Allowance {
 }
 
 impl Allowance {
+    /// For all the statements of one call.
+    pub const MAX_BYTES: usize = 16 << 20;
+
     #[must_use]
     pub fn at_most(self, rows: u32) -> Self {
         Self { rows: self.rows.min(rows), ..self }

@@ -25,7 +25,9 @@ pub(crate) fn timed_out(limit: Duration) -> Failure {
 }
 
 pub(crate) fn too_large() -> Failure {
-    Failure::new(Code::LimitExceeded, "The result is larger than one call may fetch.")
+    let reason =
+        format!("The result is larger than one call may fetch ({} MiB in all).", crate::Allowance::MAX_BYTES >> 20);
+    Failure::new(Code::LimitExceeded, reason)
         .with_hint("Select fewer columns, or a part of a long value: substr(body, 1, 2000).")
 }
 

@@ -6,7 +6,7 @@ use rowgate_policy::{Code, Failure, Limits, Result};
 
 const MAX_QUERIES: u32 = 100;
 const MAX_ROWS: u32 = 20_000;
-const MAX_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = Allowance::MAX_BYTES;
 
 #[derive(Default)]
 pub(crate) struct Budget {

@@ -17,7 +17,7 @@ use super::file::File;
 use super::{errors, functions};
 
 /// Of one value or one stored row, in a read.
-const MAX_VALUE_BYTES: i32 = 64 << 20;
+pub(super) const MAX_VALUE_BYTES: i32 = 64 << 20;
 /// Of all connections together. Sorts and temporary tables go to disk long before.
 const MAX_HEAP_BYTES: i64 = 512 << 20;
 const STEPS_BETWEEN_CHECKS: i32 = 1_000;

@@ -5,6 +5,7 @@ use rowgate_policy::plan::ApprovedCall;
 use rowgate_policy::{Code, Failure, Policy};
 use rusqlite::{Error, ErrorCode, ffi};
 
+use super::connection::MAX_VALUE_BYTES;
 use super::file::File;
 use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, Refusal, too_large, unavailable};
 
@@ -42,7 +43,9 @@ pub(super) fn of(error: &Error) -> Failure {
             | FileLockingProtocolFailed
             | PermissionDenied,
         ) => unavailable(format!("Cannot use the SQLite database: {message}.")),
-        Some(TooBig) => too_large(),
+        Some(TooBig) => {
+            Failure { reason: format!("A value or a row is larger than {} MiB.", MAX_VALUE_BYTES >> 20), ..too_large() }
+        }
         Some(OutOfMemory | DiskFull) => Failure::new(Code::LimitExceeded, message).with_hint(NARROW_IT),
         _ if matches!(error, Error::MultipleStatement) => {
             Failure::blocked(Code::MultiStatement, "SQLite reads this as several statements.", "Send one at a time.")
