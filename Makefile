@@ -23,7 +23,7 @@ NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
 PEERS := $(wildcard $(ROWGATE_PEERS)/launch.json)
 
-.PHONY: build demo dist test test-full test-install test-postgres18 lint bench soak
+.PHONY: build demo dist test test-full test-install test-postgres18 lint bench soak fuzz
 
 build:
 	@scripts/setup build
@@ -79,11 +79,17 @@ soak: build
 	$(GUESTS) cargo build --release --locked --target wasm32-wasip2 --package misbehaving
 	@target/release/soak $(FLAGS)
 
+# Each fuzz target for FUZZ_SECONDS, or only those in FUZZ_TARGETS.
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/setup build fuzz
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint:
-	@scripts/setup build lint deny python node ai_sdk
+	@scripts/setup build cxx lint deny python node ai_sdk
 	cargo fmt --all --check
 	$(GUESTS) cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --features rowgate-fuzz/libfuzzer --locked -- -D warnings
 	$(GUESTS) cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(GUESTS) cargo clippy --package misbehaving --target wasm32-wasip2 --locked -- -D warnings
 	$(DENY) --manifest-path Cargo.toml $(DENY_CHECKS)
