@@ -1,22 +1,17 @@
 //! The `host` command: arguments, configuration and terminal output.
 
 mod args;
-mod builtin;
-mod cache;
 mod commands;
-mod config;
-mod environment;
 mod examination;
 mod session;
 mod supabase_project;
 mod terminal;
-mod text;
-mod toml_file;
 mod world;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use rowgate::{builtin, cache, config, environment, text, toml_file};
 use tokio::runtime::{Builder, Runtime};
 
 use args::{Cli, Command};
@@ -67,6 +62,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
             Command::Doctor(args) => commands::doctor(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
             Command::Admin(args) => commands::admin(args).await,
+            Command::Completions(args) => commands::completions(args),
         }
     });
     // A read of standard input may be blocking a thread for good.

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod completions;
 mod doctor;
 mod eval;
 mod init;
@@ -16,6 +17,7 @@ use rowgate_policy::{Claims, Grants, Role};
 pub use admin::{
     AdminArgs, AdminCommand, IdentityArgs, IdentityCommand, KeyCommand, ListArgs, PolicyCommand, RoleCommand,
 };
+pub use completions::CompletionsArgs;
 pub use doctor::DoctorArgs;
 pub use eval::{AgentArgs, EvalArgs, PriceArgs, ScoreArgs};
 pub use init::InitArgs;
@@ -38,7 +40,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Check your database up, and write the files for a first safe query
+    /// Check your database, and write the files for a first safe query
     Init(InitArgs),
     /// Serve the tools to an agent: MCP over standard input and output
     Run(RunArgs),
@@ -62,6 +64,8 @@ pub enum Command {
     Plugin(PluginCommand),
     /// Manage the identities, keys, roles and policies of `host serve`
     Admin(AdminArgs),
+    /// Print a script that completes these commands in your shell
+    Completions(CompletionsArgs),
 }
 
 #[derive(Args)]
@@ -75,7 +79,7 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct ServeArgs {
-    /// The host.toml. SIGHUP reloads it
+    /// The config, with the connectors to serve. SIGHUP reloads it
     #[arg(long, value_name = "FILE", default_value = "host.toml")]
     pub config: PathBuf,
     /// Where to listen. Anything but loopback needs [server.auth]
