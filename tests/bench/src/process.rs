@@ -80,10 +80,8 @@ impl Process {
         status_mib(self.child.id(), "VmRSS:")
     }
 
-    /// What each of its open descriptors is.
-    pub fn descriptors(&self) -> Result<Vec<PathBuf>> {
-        let open = fs::read_dir(format!("/proc/{}/fd", self.child.id()))?;
-        Ok(open.flatten().filter_map(|descriptor| fs::read_link(descriptor.path()).ok()).collect())
+    pub fn descriptors(&self) -> Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.child.id()))?.count())
     }
 }
 

@@ -74,13 +74,14 @@ fn soak(mut subject: impl Subject, world: &World, name: &str, args: &Args) -> Re
     for number in 1..=args.laps {
         let lap = Lap::new(&subject, world, number, args.calls.div_ceil(args.laps.into()));
         ledger.extend(lap.run().with_context(|| format!("in lap {number}. {}", subject.process().last_words()))?);
-        let held = resources.check_at_rest(subject.process(), &world.database)?;
+        let held = resources.sample_at_rest(subject.process(), &world.database)?;
         eprintln!("host {name}, lap {number} of {}: {} calls, {held}", args.laps, ledger.calls());
     }
-    let memory = resources.check_memory()?;
     ledger.check_notes(&world.database)?;
     for audit in [subject.stop()?, world.audit_file()] {
         ledger.check_audit(&audit).with_context(|| format!("in {}", audit.display()))?;
     }
-    Ok(format!("{ledger} in {:.0?}; {memory}", start.elapsed()))
+    let tally = format!("{ledger} in {:.0?}", start.elapsed());
+    let held = resources.check_flat().with_context(|| format!("after {tally}, with the right rows and audit"))?;
+    Ok(format!("{tally}; {held}"))
 }

@@ -13,53 +13,53 @@ use crate::world::POOL_SIZE;
 const MAX_CONNECTIONS: usize = POOL_SIZE + 1;
 /// For cancelled calls and a replaced configuration to wind down.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(15);
-/// What the allocator may add to a process that holds no more.
-const MAX_GROWTH_MIB: f64 = 4.0;
+/// The allocator keeps a varying amount of what compiling and large results have freed.
+const SPARE_MIB: f64 = 8.0;
+/// The admin store keeps a varying few open. One leaked in each lap is more than this.
+const SPARE_DESCRIPTORS: f64 = 6.0;
 
+/// One figure of each for each lap.
 #[derive(Default)]
 pub struct Resources {
-    /// The fewest descriptors that it has been seen to need beside its connections.
-    own_descriptors: Option<usize>,
-    /// After each lap.
     resident_mib: Vec<f64>,
+    /// Not counting the connections that the database knows of.
+    descriptors: Vec<f64>,
 }
 
 impl Resources {
     /// Says what it holds.
-    pub fn check_at_rest(&mut self, process: &Process, database: &Database) -> Result<String> {
-        let (connections, descriptors) = eventually(TIME_TO_SETTLE, || self.settled(process, database))?;
-        let own = descriptors.saturating_sub(connections);
-        self.own_descriptors = Some(self.own_descriptors.map_or(own, |fewest| fewest.min(own)));
-        let resident = process.resident_mib()?;
+    pub fn sample_at_rest(&mut self, process: &Process, database: &Database) -> Result<String> {
+        let connections = eventually(TIME_TO_SETTLE, || idle_connections(database))?;
+        let (resident, descriptors) = (process.resident_mib()?, process.descriptors()?.saturating_sub(connections));
         self.resident_mib.push(resident);
-        Ok(format!("{resident:.1} MiB, {connections} connections, {descriptors} descriptors"))
+        self.descriptors.push(descriptors as f64);
+        Ok(format!("{resident:.1} MiB, {connections} connections, {descriptors} other descriptors"))
     }
 
-    fn settled(&self, process: &Process, database: &Database) -> Result<(usize, usize)> {
-        let states =
-            database.psql("select coalesce(state, 'starting') from pg_stat_activity where usename = 'rowgate'")?;
-        let states: Vec<_> = states.lines().collect();
-        let is_at_rest = states.len() <= MAX_CONNECTIONS && states.iter().all(|state| *state == "idle");
-        ensure!(
-            is_at_rest,
-            "a leaked connection: at most {MAX_CONNECTIONS} may be left, all idle, and there are {states:?}"
-        );
-        let open = process.descriptors()?;
-        if let Some(most) = self.own_descriptors.map(|own| own + MAX_CONNECTIONS) {
-            ensure!(open.len() <= most, "a leaked descriptor: {most} would do, and {} are open: {open:?}", open.len());
-        }
-        Ok((states.len(), open.len()))
+    pub fn check_flat(&self) -> Result<String> {
+        let memory = flat("MiB of memory", &self.resident_mib, SPARE_MIB)?;
+        Ok(format!("{memory}; {}", flat("descriptors", &self.descriptors, SPARE_DESCRIPTORS)?))
     }
+}
 
-    /// Holds the last quarter of the laps against the second; the first is the warm-up. Medians, since
-    /// one lap can end with freed memory not yet handed back.
-    pub fn check_memory(&self) -> Result<String> {
-        let (laps, quarter) = (&self.resident_mib, self.resident_mib.len() / 4);
-        let (early, late) = (median(&laps[quarter..2 * quarter]), median(&laps[laps.len() - quarter..]));
-        let change = format!("memory went from {early:.1} to {late:.1} MiB");
-        ensure!(late <= early + MAX_GROWTH_MIB, "{change}, and may grow by {MAX_GROWTH_MIB} at most");
-        Ok(change)
-    }
+fn idle_connections(database: &Database) -> Result<usize> {
+    let states = database.psql("select coalesce(state, 'starting') from pg_stat_activity where usename = 'rowgate'")?;
+    let states: Vec<_> = states.lines().collect();
+    ensure!(
+        states.len() <= MAX_CONNECTIONS && states.iter().all(|state| *state == "idle"),
+        "a leaked connection: at most {MAX_CONNECTIONS} may be left, all idle, and there are {states:?}"
+    );
+    Ok(states.len())
+}
+
+/// Holds the last quarter of the laps against the second; the first is the warm-up. Medians, since
+/// one lap can end with something not yet handed back.
+fn flat(what: &str, laps: &[f64], spare: f64) -> Result<String> {
+    let quarter = laps.len() / 4;
+    let (early, late) = (median(&laps[quarter..2 * quarter]), median(&laps[laps.len() - quarter..]));
+    let change = format!("{early:.0} {what} became {late:.0}");
+    ensure!(late <= early + spare, "a leak: {change}, where {spare} more would pass");
+    Ok(change)
 }
 
 fn median(figures: &[f64]) -> f64 {
