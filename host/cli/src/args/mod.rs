@@ -79,9 +79,9 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct ServeArgs {
-    /// The config, with the connectors to serve. SIGHUP reloads it
-    #[arg(long, value_name = "FILE", default_value = "host.toml")]
-    pub config: PathBuf,
+    /// The config, with the connectors to serve. SIGHUP reloads it [default: host.toml, which --demo can do without]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// Where to listen. Anything but loopback needs [server.auth]
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     pub listen: String,

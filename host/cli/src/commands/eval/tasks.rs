@@ -24,7 +24,10 @@ fn shipped(args: &EvalArgs) -> Result<Vec<Task>> {
     let mut tasks = Task::parse_all(world::DEMO_TASKS)?;
     if !args.session.is_scratch() && args.only.is_empty() {
         let writing: Vec<_> = tasks.extract_if(.., |task| task.writes()).map(|task| task.id).collect();
-        tracing::warn!("leaving out the tasks that write, which need --demo: {}", writing.join(", "));
+        tracing::warn!(
+            "these are the demo world's tasks; --tasks FILE names yours. Leaving out the tasks that write, which need --demo: {}",
+            writing.join(", ")
+        );
     }
     Ok(tasks)
 }

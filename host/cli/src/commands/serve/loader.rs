@@ -22,6 +22,7 @@ use crate::toml_file::TomlFile;
 use crate::world::Blueprint;
 
 /// How the name of a text from the admin store begins, and so the message about a mistake in it.
+const USUAL: &str = "host.toml";
 const STORED: &str = "the stored";
 
 pub(super) struct Loader {
@@ -57,7 +58,12 @@ impl Loader {
     }
 
     pub async fn load(&mut self) -> Result<Site> {
-        let (source, environment) = (config::open(&self.args.config)?, Environment::load());
+        let source = match &self.args.config {
+            Some(path) => config::open(path)?,
+            None if self.args.demo && !Path::new(USUAL).exists() => TomlFile::embedded("--demo", "[connectors.demo]"),
+            None => config::open(Path::new(USUAL))?,
+        };
+        let environment = Environment::load();
         let directory = source.directory();
         let other_url = self.world.as_ref().map(|world| world.shared.url());
         let Whole { mut connectors, server, admin, audit } = config::load_whole(&source, other_url, &environment)?;
