@@ -114,3 +114,29 @@ fn requests_from_a_file_are_answered_although_it_has_ended() {
     assert_eq!(Answer::of(&responses[1]).rows(), json!([[7]]));
     assert_eq!(host.run(&["run"]).exits(0).stdout, "");
 }
+
+#[test]
+fn a_read_gets_its_own_reply_whatever_its_connection_did_before() {
+    let schema =
+        "create table t (id int primary key, n int unique deferrable initially deferred); insert into t values (1, 7);
+        create role lifecycle_writer; grant all on t to lifecycle_writer";
+    let database = Database::with(&[schema]);
+    for pipeline in [true, false] {
+        let config = format!(
+            "pool_size = 1\npipeline = {pipeline}\nplugins = ['builtin:tools', 'builtin:typed']\npolicy.tables.t.access = 'read-write'"
+        );
+        let mut agent = database.configured(&config).args(["--db-role", "lifecycle_writer"]).agent();
+        for round in 0..10 {
+            for (tool, arguments, fails) in [
+                ("create_t", json!({"values": {"id": 2, "n": 7}}), true),
+                ("run_readonly_sql", json!({"sql": "select 1 / (3 - g) from generate_series(1, 5) g"}), true),
+                ("run_readonly_sql", json!({"sql": "select generate_series(1, 500)"}), false),
+                ("validate_sql", json!({"sql": "select 1 / (id - 1) from t"}), false),
+                ("explain_query_result", json!({"sql": "select 1 / (id - 1) from t"}), true),
+            ] {
+                assert_eq!(agent.call(tool, arguments).is_error, fails, "{tool}");
+                assert_eq!(agent.sql(&format!("select {round}")).rows(), json!([[round]]), "after {tool}");
+            }
+        }
+    }
+}

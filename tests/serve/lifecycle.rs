@@ -105,3 +105,10 @@ fn a_client_that_goes_away_stops_its_statement_and_leaves_an_entry() {
     eventually("it has stopped", || database.running_statements() == 0 && !service.audit().is_empty());
     assert_eq!(Vec::from_iter(service.audit().iter().map(|entry| entry["decision"].clone())), ["cancelled"]);
 }
+
+#[test]
+fn the_demo_world_is_served_without_a_config() {
+    let service = Service::start(host().args(["--demo"]).user("bob@acme.test"));
+    let rows = service.client("").at("/mcp/demo").sql("select name from organizations").rows();
+    assert_eq!(rows, serde_json::json!([["Acme"]]));
+}
