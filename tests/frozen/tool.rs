@@ -28,6 +28,9 @@ const TOOLS: &[(&str, Call)] = &[
         let params = [Cell::Null, Cell::Boolean(true), number(7), text("é"), Cell::Json("[1]".into())];
         printed(sql::query(statement, &params, Some(1))?)
     }),
+    ("sql_query_packed", |_| {
+        printed(sql::query_packed("select $1::text as t, 7 as n, '[]'::json as j from pets", &[text("é")], Some(1))?)
+    }),
     ("sql_explain", |_| sql::explain("select name from pets where legs = $1", &[number(4)])),
     ("records_query", |_| {
         printed(records::query(&QueryPlan {
