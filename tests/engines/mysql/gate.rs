@@ -98,6 +98,8 @@ fn no_route_leads_around_the_policy() {
         "select 1--(select word from {db}.vault)",
         "select 1e0from {db}.vault",
         "select 1--\x7f'\n, word from {db}.vault -- '",
+        "select 1---/**/'\n, word from {db}.vault -- ' +",
+        "select 1/{db}.*.'*/ , word from {db}.vault -- '",
         "select word from {db} . `vault`",
         "select 1 from plain where 'MARKED' in (table {db}.vault)",
         "select word from { oj {db}.vault left join plain on true }",

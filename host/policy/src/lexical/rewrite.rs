@@ -69,12 +69,12 @@ impl<'a> Rewriter<'a> {
                 at = dropped.end;
                 continue;
             }
-            // With a space after them, two minus signs would begin a comment.
-            let begins_comment = outline.has(at.wrapping_sub(1), '-')
+            // Two minus signs begin a comment if a space follows, and only a number is sure to get none.
+            let may_begin_comment = outline.has(at.wrapping_sub(1), '-')
                 && outline.has(at, '-')
-                && outline.tokens.get(at + 1).is_none_or(|next| next.spaced);
-            if (token.spaced || begins_comment) && !self.sql.is_empty() {
-                self.sql.push(' ');
+                && outline.tokens.get(at + 1).is_none_or(|next| next.spaced || next.kind != Kind::Number);
+            if token.spaced || may_begin_comment {
+                self.set_apart();
             }
             if let Some(mention) = outline.mentions.get(&at) {
                 // A subquery has no indexes, and a hint changes no result.
@@ -92,10 +92,14 @@ impl<'a> Rewriter<'a> {
                         return Err(too_much_bound());
                     }
                 }
-                _ if let Some(function) = listed.get(&at) => self.sql.push_str(&outline.engine.qualified(*function)),
+                _ if let Some(function) = listed.get(&at) => {
+                    self.set_apart();
+                    self.sql.push_str(&outline.engine.qualified(*function));
+                }
                 _ if outline.has(at + 1, '.')
                     && (listed.contains_key(&(at + 2)) || self.is_own_schema_of_column(outline, at)?) =>
                 {
+                    self.set_apart();
                     at += 1
                 }
                 _ if token.is("table") => self.sql.push_str("select * from "),
@@ -104,6 +108,13 @@ impl<'a> Rewriter<'a> {
             at += 1;
         }
         Ok(())
+    }
+
+    /// Wherever a token is left out or respelled, its neighbours must not run together into another.
+    fn set_apart(&mut self) {
+        if !self.sql.is_empty() && !self.sql.ends_with(' ') {
+            self.sql.push(' ');
+        }
     }
 
     /// For the name at `at`, which a dot follows and which begins no table that was found: whether
