@@ -23,6 +23,14 @@ fn migrations_can_use_each_service() {
             "13",
         ),
         (
+            "select pgmq.create('Mail'), pgmq.validate_queue_name('Mail');
+            select pgmq.send('Mail', '1', headers => '7'); select pgmq.send('Mail', '2', now() + '1 day');
+            select pgmq.send_batch('Mail', array['3']::jsonb[], array['8']::jsonb[], 0); select pgmq.send('Mail', '4', 600)",
+            "pgmq.format_table_name('Mail', 'q') || (pgmq.metrics('Mail')).total_messages || sum(headers::int) || count(*)
+            from pgmq.read_with_poll('Mail', 30, 5)",
+            "q_mail4152",
+        ),
+        (
             "create extension http with schema extensions",
             "status || urlencode('a é') from http(('GET', '/', array[http_header('a', 'b')], null, null)::http_request)",
             "503a+%C3%A9",

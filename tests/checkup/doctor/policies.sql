@@ -24,6 +24,25 @@ call guard('by_function', 'for delete using (yes())');
 -- warning rls_policy_always_true public.narrowed
 call guard('narrowed', 'using (true)');
 create policy tenant on narrowed as restrictive using (owner = (select auth.uid()));
+-- warning rls_policy_always_true public.read_only
+call guard('read_only', 'using (true)');
+create policy "Die Regel_reads" on read_only for select using (false);
+revoke insert, update, delete on read_only from anon, authenticated;
+insert into read_only (id) values (1);
+-- warning rls_policy_always_true public.only_inserted
+call guard('only_inserted', 'using (true) with check (owner = (select auth.uid()))');
+revoke update, delete on only_inserted from anon, authenticated;
+-- warning rls_policy_always_true public.signed_in
+call guard('signed_in', 'for update to authenticated using (auth.uid() is not null)');
+-- warning rls_policy_always_true public.in_the_role
+call guard('in_the_role', $$using ((select auth.role()) = 'authenticated')$$);
+-- warning rls_policy_always_true public.in_either_role
+call guard('in_either_role', $$for insert with check (auth.jwt() ->> 'role' in ('anon', 'service_role'))$$);
+-- warning rls_policy_always_true public.as_the_role
+call guard('as_the_role', $$for delete using (current_user <> 'anon')$$);
+call guard('in_another_role', $$using ((select auth.role()) = 'service_role')$$);
+call guard('never_signed_in', 'to anon using ((select auth.uid()) is not null)');
+call guard('signed_in_owner', 'using ((select auth.uid()) is not null and owner = (select auth.uid()))');
 -- warning rls_policy_without_condition public.no_clause
 call guard('no_clause', 'for insert');
 call guard('public_read', 'for select using (true)');
@@ -44,6 +63,7 @@ call guard('by_subscript', $$for insert with check ((auth.jwt())['user_metadata'
 -- error rls_references_user_metadata public.by_containment
 call guard('by_containment', $$using (auth.jwt() @> '{"user_metadata": {"admin": true}}')$$);
 -- error rls_references_user_metadata public.by_column
+-- error rls_policy_lacks_grant public.by_column
 call guard('by_column', $$using (exists (select from auth.users u where u.id = auth.uid() and raw_user_meta_data ? 'admin'))$$);
 -- error rls_references_user_metadata public.by_variable
 create function is_admin() returns bool language plpgsql stable as $$
@@ -86,5 +106,6 @@ create index on after_compared (owner, "Org ü");
 call guard('constant', 'using ("Org ü" = 1)');
 -- warning unindexed_policy_column hidden.members
 create table hidden.members (person uuid, org int);
+grant select on hidden.people, hidden.members to anon, authenticated;
 call guard('by_members', 'using (id in (select org from hidden.members where person = (select auth.uid())))');
 drop procedure guard;

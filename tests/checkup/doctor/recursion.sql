@@ -60,7 +60,7 @@ create function hidden.bypassing() returns bool language sql security definer se
   as 'select exists (select from safe_definer)';
 create policy p on safe_definer for select using (hidden.bypassing());
 create view hidden.as_owner as select * from safe_owner_view;
-grant select on hidden.as_owner to authenticated;
+grant select on hidden.as_owner to anon, authenticated;
 create policy p on safe_owner_view for select using (id in (select id from hidden.as_owner));
 create policy r on safe_insert for select using (id > 0);
 create policy w on safe_insert for insert with check (exists (select from safe_insert));

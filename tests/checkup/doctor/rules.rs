@@ -67,13 +67,47 @@ fn conditions_are_judged_by_what_they_mean() {
     // No SQL adds a claim, and the fixes for metadata keep the shape of their policies.
     let unfixed = [
         r#"warning auth_rls_initplan public."Pfeil →""#,
-        "warning auth_rls_initplan public.by_column",
         "warning auth_rls_initplan public.by_containment",
         "warning auth_rls_initplan public.by_setting",
         "warning auth_rls_initplan public.by_subscript",
         "warning rls_references_missing_claim public.by_org",
     ];
-    examine_and_fix(&Database::with(&[SHIM, schema]), schema, &unfixed);
+    let database = Database::with(&[SHIM, schema]);
+    examine_and_fix(&database, schema, &unfixed);
+    assert_eq!(database.psql(&as_alice("select count(*) from read_only")), "1");
+}
+
+#[test]
+fn a_view_is_followed_through_functions_and_into_supabase() {
+    let schema = include_str!("definers.sql");
+    let database = Database::with(&[SHIM, schema]);
+    let leaking = ["as_owner", "as_caller", "wrapped", "by_value", "built", "both_ways", "badly_checked"];
+    let counts = || leaking.map(|view| database.psql(&as_alice(&format!("select count(id) from {view}"))));
+    assert_eq!(counts(), ["2"; 7]);
+    assert_contains(
+        &Report::of(&database.host()).about("public.as_owner").message,
+        "2 rows that public.notes does not",
+    );
+
+    examine_and_fix(&database, schema, &[]);
+    assert_eq!(counts(), ["1"; 7]);
+    assert_eq!(database.psql(&as_alice("table teams")), "1");
+    for view in ["of_a_policy", "secrets", "copied_secrets", "granted_secrets"] {
+        assert_contains(database.try_psql(&as_alice(&format!("table {view}"))).unwrap_err(), "permission denied");
+    }
+}
+
+#[test]
+fn a_policy_is_said_to_lack_a_grant_just_where_postgres_refuses() {
+    let schema = include_str!("grants.sql");
+    let database = Database::with(&[SHIM, schema]);
+    let tables = database.psql("select tablename from pg_tables where schemaname = 'public'");
+    let fails = |table: &&str| database.try_psql(&as_alice(&format!("table {table}"))).is_err();
+    let failing: Vec<_> = tables.lines().filter(fails).collect();
+    assert_eq!(failing, Vec::from_iter(tables.lines().filter(|table| !table.starts_with("safe_"))));
+
+    examine_and_fix(&database, schema, &[]);
+    assert_eq!(tables.lines().find(fails), None);
 }
 
 #[test]

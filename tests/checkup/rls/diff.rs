@@ -1,7 +1,7 @@
 //! `host rls diff`.
 
 use super::{USERS, shapes, shapes_with};
-use crate::support::{ALICE, Database, Host, OTHER, Ran, SHIM, Store, assert_contains, host};
+use crate::support::{ALICE, Database, Host, OTHER, Ran, SHIM, Store, assert_contains, assert_lacks, host};
 
 const BASELINE: &str = include_str!("../../cases/rls-baseline-v1.json");
 
@@ -86,7 +86,35 @@ fn a_world_is_compared_despite_its_random_keys() {
 }
 
 #[test]
-fn so_is_a_database_that_was_made_anew_but_not_a_row_that_was_replaced() {
+fn rows_that_nothing_tells_apart_never_pass_in_silence() {
+    // Ann's title is also Ben's, in `alike`. In `unlike` each has a title of their own, twice.
+    const SEED: &str = "
+        insert into auth.users (id, email) select gen_random_uuid(), name || '@x.test' from unnest('{ann,ben,cy}'::text[]) name;
+        create function is_mine(owner uuid) returns bool return owner = auth.uid();
+        create table alike (id uuid primary key default gen_random_uuid(), owner uuid, title text);
+        create table unlike (like alike including all);
+        insert into alike (owner, title) select id, email like 'cy%' from auth.users where email like '%@x.test';
+        insert into unlike (owner, title) select id, email from auth.users, generate_series(1, 2);
+        alter table alike enable row level security; alter table unlike enable row level security;
+        create policy own on alike using (is_mine(owner)); create policy own on unlike using (owner = auth.uid());";
+    let first = Database::with(&[SHIM, SEED]);
+    let (host, second) = (first.host(), Database::with(&[SHIM, SEED]));
+    save(&host, "ann@x.test");
+    let anew = host.clone().without_args().args(["--db", &second.url()]);
+    second.psql("alter policy own on unlike using (owner = (select auth.uid()))");
+    let same = diff(&anew).exits(0).stdout;
+    assert_contains(&same, "only the count compares");
+    assert_lacks(&same, "public.unlike");
+
+    second.psql(
+        "delete from alike where title = 'true';
+         create or replace function is_mine(owner uuid) returns bool return owner <> auth.uid()",
+    );
+    assert_contains(diff(&anew).exits(1).stdout, "unverified  public.alike");
+}
+
+#[test]
+fn a_database_is_compared_too_if_it_was_made_anew_but_not_a_row_that_was_replaced() {
     let (first, second) = (Database::with(&[SHIM, &random_world()]), Database::with(&[SHIM, &random_world()]));
     let host = first.host();
     save(&host, ALICE);

@@ -40,7 +40,7 @@ pub(super) enum Question<'a> {
         part: &'a Relation,
         parent: &'a Relation,
     },
-    /// As `Part`, where it takes a row to make the finding an error.
+    /// As `Part` or `View`, where it takes a row to make the finding an error.
     Doubtful {
         part: &'a Relation,
         parent: &'a Relation,

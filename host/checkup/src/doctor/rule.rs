@@ -45,6 +45,13 @@ pub(super) const VIEW: Rule = Rule {
     why: "Unless it is `security_invoker`, a view reads with its owner's rights, and the caller's policies do not apply.",
 };
 
+pub(super) const VIEW_OF_DEFINER: Rule = Rule {
+    name: "view_calls_security_definer",
+    level: Error,
+    title: "A view goes around row-level security through a function",
+    why: "A security definer function reads with its owner's rights, even in a `security_invoker` view.",
+};
+
 pub(super) const MATERIALIZED_VIEW: Rule = Rule {
     name: "materialized_view_in_api",
     level: Error,
@@ -65,6 +72,13 @@ pub(super) const RECURSION: Rule = Rule {
     title: "A policy recurses",
     why: "Reading a table applies its policies again, so statements fail with \"infinite recursion\" or \"stack depth \
           limit exceeded\".",
+};
+
+pub(super) const UNGRANTED: Rule = Rule {
+    name: "rls_policy_lacks_grant",
+    level: Error,
+    title: "A policy uses what its role may not",
+    why: "A policy runs with its caller's rights, so statements fail with \"permission denied\".",
 };
 
 pub(super) const EDITABLE_CLAIM: Rule = Rule {
@@ -163,17 +177,19 @@ pub(super) const LOGIN: Rule = Rule {
 
 /// The order of a report, in which its fixes can also be run: those that move a function come last,
 /// since others name it.
-const ORDER: [&Rule; 21] = [
+const ORDER: [&Rule; 23] = [
     &RLS_OFF,
     &IDLE_POLICIES,
     &RLS_NOT_FORCED,
     &FOREIGN_TABLE,
     &VIEW,
+    &VIEW_OF_DEFINER,
     &MATERIALIZED_VIEW,
     &PARTITION,
     &ALWAYS_TRUE,
     &EDITABLE_CLAIM,
     &RECURSION,
+    &UNGRANTED,
     &LOGIN,
     &CALLERS_SQL,
     &LOOSE_PATH,

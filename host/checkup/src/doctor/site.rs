@@ -11,6 +11,8 @@ use super::sql::Library;
 
 pub(super) const ANON: &str = "anon";
 pub(super) const SIGNED_IN: &str = "authenticated";
+/// What a superuser acts as on plain Postgres.
+pub(super) const READ_ALL: &str = "pg_read_all_data";
 pub(super) const PRIVILEGES: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
 
 pub(super) struct Site<'a> {
@@ -60,6 +62,12 @@ impl<'a> Site<'a> {
     /// Whether it is neither Postgres's, nor Supabase's, nor an extension's.
     pub fn is_applications(&self, relation: &Relation) -> bool {
         !relation.system && !relation.of_extension && !self.is_platforms(&relation.schema)
+    }
+
+    /// Whether Supabase keeps it for itself, as it does users, secrets, jobs and the requests that were sent.
+    pub fn is_private(&self, relation: &Relation) -> bool {
+        let is_users = (relation.schema.as_str(), relation.name.as_str()) == ("auth", "users");
+        is_users || (self.is_platforms(&relation.schema) && relation.schema != "extensions")
     }
 
     fn is_platforms(&self, schema: &str) -> bool {

@@ -105,7 +105,14 @@ fn of_rows(before: &Sight, now: &Sight, table: &Comparison<impl Fn(&Facet) -> bo
                 Sameness::Same => return None,
                 Sameness::Other => (Change::Changed, format!("still {rows}, but not the same ones")),
                 Sameness::OnlyCount => {
-                    (Change::Note, format!("still {rows}; only the count compares, as this load made up other values"))
+                    (Change::Note, format!("still {rows}; only the count compares, as no column tells them apart"))
+                }
+                Sameness::Doubtful => {
+                    let why = "no column tells them from other rows, and their policies may have changed";
+                    (
+                        Change::Unverified,
+                        format!("still {rows}, but {why}; give the rows fixed keys or distinct values"),
+                    )
                 }
                 Sameness::Unknown => {
                     (Change::Unverified, format!("still {rows}, but the columns that told them apart cannot be read"))

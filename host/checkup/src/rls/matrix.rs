@@ -49,6 +49,9 @@ pub struct Table {
     /// For a view: a digest of its query, and of those of the views beneath it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) definition: Option<String>,
+    /// Where no key settles which rows are seen: a digest of the policies, views and functions that pick them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) rules: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,6 +85,9 @@ pub struct Rows {
     pub(super) rows: u64,
     /// One for each of the table's facets; null where the user may not read it.
     pub(super) digests: Vec<Option<String>>,
+    /// The facets in which no other row of the table has a value of these rows. Only a diff looks for them.
+    #[serde(skip)]
+    pub(super) telling: Vec<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

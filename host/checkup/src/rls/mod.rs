@@ -2,6 +2,7 @@
 //! row is visible or not. All of it rests on probes, so it changes nothing and holds no row's values.
 
 mod diff;
+mod digest;
 mod facet;
 mod heat_map;
 mod matrix;

@@ -2,7 +2,8 @@
 //!
 //! A key settles it, unless the database was loaded anew and made up other keys. Then, and where there is
 //! no key, the evidence is in the other columns: one that holds the same values in the whole table, yet
-//! other values for this user, proves that the user's rows are others.
+//! other values for this user, proves that the user's rows are others. Equal values prove the opposite only
+//! where no other row has them too.
 
 use super::facet::{Facet, FacetKind};
 use super::matrix::{Rows, Table};
@@ -11,8 +12,10 @@ use super::matrix::{Rows, Table};
 pub(super) enum Sameness {
     Same,
     Other,
-    /// The database was loaded anew, and no column kept its values.
+    /// No column tells the rows from others, but the same rules pick them.
     OnlyCount,
+    /// No column tells the rows from others, and the rules that pick them are not known to be the same.
+    Doubtful,
     /// What told the rows apart is gone, or no longer granted.
     Unknown,
 }
@@ -47,13 +50,15 @@ impl<MayVary: Fn(&Facet) -> bool> Comparison<'_, MayVary> {
         let tells = |(at, facet, _): &&(usize, &Facet, bool)| {
             self.kept_its_values(*at).unwrap_or_else(|| !(self.is_reloaded && (self.may_vary)(facet)))
         };
-        let evidence: Vec<_> = measured.iter().filter(tells).map(|(_, _, is_equal)| *is_equal).collect();
+        let evidence: Vec<_> = measured.iter().filter(tells).collect();
+        let has_same_rules = self.before.rules.is_some() && self.before.rules == self.now.rules;
         match (evidence.as_slice(), surest) {
             ([], None) => Sameness::Unknown,
-            ([], Some(_)) if self.is_reloaded => Sameness::OnlyCount,
-            ([], Some(_)) => Sameness::Other,
-            (evidence, _) if evidence.contains(&false) => Sameness::Other,
-            _ => Sameness::Same,
+            ([], Some(_)) if !self.is_reloaded => Sameness::Other,
+            _ if evidence.iter().any(|(_, _, is_equal)| !is_equal) => Sameness::Other,
+            _ if evidence.iter().any(|(at, ..)| sees_all || now.telling.contains(at)) => Sameness::Same,
+            _ if sees_all || has_same_rules => Sameness::OnlyCount,
+            _ => Sameness::Doubtful,
         }
     }
 

@@ -1,19 +1,22 @@
 //! Counts what each user sees, several tables at a time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rowgate_db::probe::{Probe, Prober, Tally};
 use rowgate_policy::catalog::{Object, Relation, RelationKind};
-use rowgate_policy::{Actor, Catalog, Identity, Policy, Result};
-use sha2::{Digest, Sha256};
+use rowgate_policy::{Actor, Identity, Policy, Result};
 
 use super::diff::Diff;
-use super::facet::{Facet, FacetKind, sources};
+use super::digest::{definition, hex, rules};
+use super::facet::{Facet, FacetKind};
 use super::matrix::{Matrix, Overlap, Rows, Seen, Sight, Table, VERSION, Viewer};
 use crate::doctor::sql::Library;
+
+/// Of how many values in one table a diff holds the hashes, to find the columns that tell its rows apart.
+const MAX_VALUES: u64 = 200_000;
 
 /// How much is recorded about which rows are seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,11 +80,16 @@ impl<'a> Survey<'a> {
     /// Measures what the baseline did, so that a column that was added since makes no difference. The
     /// survey's users must be the baseline's.
     pub async fn diff(&self, baseline: &Matrix, done: impl Fn(&Table)) -> Result<Diff> {
-        let before: HashMap<_, _> = baseline.tables.iter().map(|table| (&table.table, &table.facets)).collect();
+        let before: HashMap<_, _> = baseline.tables.iter().map(|table| (&table.table, table)).collect();
         let table = async |relation: &'a Relation| {
-            let facets = before.get(&relation.full_name().to_string()).into_iter().copied().flatten();
+            let before = before.get(&relation.full_name().to_string()).copied();
+            let facets = before.into_iter().flat_map(|before| &before.facets);
             let facets = facets.map(|facet| facet.carried_to(relation, &self.library)).collect();
-            self.table(relation, facets, Detail::Baseline).await
+            let mut now = self.table(relation, facets, Detail::Baseline).await?;
+            if let Some(before) = before {
+                self.find_telling(relation, before, &mut now).await?;
+            }
+            Ok(now)
         };
         let now = self.of_each(table, done).await?;
         Ok(Diff::between(baseline, &now, &self.relations, &self.library))
@@ -133,8 +141,30 @@ impl<'a> Survey<'a> {
             false => None,
         };
         let definition = definition(relation, self.library.catalog);
-        let table = relation.full_name().to_string();
-        Ok(Table { table, kind: relation.kind, rls: relation.rls, seen, overlaps: None, facets, whole, definition })
+        let rules = is_needed.then(|| rules(relation, &self.library)).flatten();
+        let (table, kind, rls) = (relation.full_name().to_string(), relation.kind, relation.rls);
+        Ok(Table { table, kind, rls, seen, overlaps: None, facets, whole, definition, rules })
+    }
+
+    /// For each user of whose digests only some have changed: which of the others speak for these rows alone.
+    async fn find_telling(&self, relation: &Relation, before: &Table, now: &mut Table) -> Result<()> {
+        let facets = &now.facets;
+        let is_small = |whole: &&Rows| whole.rows.saturating_mul(facets.len() as u64) <= MAX_VALUES;
+        let Some(whole) = now.whole.as_ref().filter(is_small) else { return Ok(()) };
+        for (((_, actor), was), seen) in self.users.iter().zip(&before.seen).zip(&mut now.seen) {
+            let (Sight::Counted(was), Sight::Counted(is)) = (&was.sight, &mut seen.sight) else { continue };
+            let is_kept = |at: &usize| is.digest(*at).is_some() && is.digest(*at) == was.digest(*at);
+            let mut kept = Vec::from_iter((0..facets.len()).filter(is_kept));
+            if kept.is_empty() || is.digests == was.digests || is.rows == whole.rows {
+                continue;
+            }
+            let probe = Probe::count_by_value(relation, kept.iter().map(|at| (*at, facets[*at].columns.as_slice())));
+            let own = self.prober.run(actor, &probe).await?.answer();
+            let Some((own, all)) = own.zip(self.prober.run(&self.login, &probe).await?.answer()) else { continue };
+            kept.retain(|at| own.iter().all(|(value, rows)| value.0 != *at || all.get(value) == Some(rows)));
+            is.telling = kept;
+        }
+        Ok(())
     }
 
     async fn sight(&self, actor: &Actor, relation: &Relation, facets: &[Facet]) -> Result<Sight> {
@@ -145,7 +175,8 @@ impl<'a> Survey<'a> {
         Ok(Sight::of(self.prober.run(actor, &probe).await?, granted, |Tally { rows, digests }| {
             let mut digests = digests.into_iter().map(hex);
             let digest = |facet: &Facet| facet.is_within(&readable).then(|| digests.next()).flatten();
-            Rows { rows, digests: if rows == 0 { Vec::new() } else { facets.iter().map(digest).collect() } }
+            let digests = if rows == 0 { Vec::new() } else { facets.iter().map(digest).collect() };
+            Rows { rows, digests, telling: Vec::new() }
         }))
     }
 
@@ -185,19 +216,4 @@ impl<'a> Survey<'a> {
 
 fn readable<'a>(actor: &'a Actor, relation: &'a Relation) -> Vec<&'a str> {
     actor.readable_columns(relation).into_iter().map(|column| column.name.as_str()).collect()
-}
-
-fn definition(view: &Relation, catalog: &Catalog) -> Option<String> {
-    view.definition.as_ref()?;
-    let (mut queries, mut pending) = (BTreeSet::new(), vec![view]);
-    while let Some(relation) = pending.pop() {
-        if relation.definition.as_ref().is_some_and(|query| queries.insert(query.text())) {
-            pending.extend(sources(relation, catalog));
-        }
-    }
-    Some(hex(u64::from_be_bytes(*Sha256::digest(String::from_iter(queries)).first_chunk()?)))
-}
-
-fn hex(digest: u64) -> String {
-    format!("{digest:016x}")
 }

@@ -76,6 +76,24 @@ impl Probe<HashMap<Id, u64>> {
     }
 }
 
+impl Probe<HashMap<(usize, i64), u64>> {
+    /// How many rows have each value in each set of columns, by the set's number and the value's hash.
+    pub fn count_by_value<'a>(relation: &Relation, sets: impl Iterator<Item = (usize, &'a [String])>) -> Self {
+        let values =
+            Vec::from_iter(sets.map(|(at, columns)| format!("({at}, {})", hash(relation, columns)))).join(", ");
+        let counts = format!(
+            "select v.*, pg_catalog.count(*) from {} t, lateral (values {values}) v (at, hash) group by v.at, v.hash",
+            name(relation)
+        );
+        let sql = format!("select array(select pg_catalog.unnest(array[at, hash, n]) from ({counts}) c (at, hash, n))");
+        let decode = |numbers: &[i64]| {
+            let values = numbers.as_chunks().0.iter();
+            values.map(|[at, hash, rows]| Some(((usize::try_from(*at).ok()?, *hash), rows.cast_unsigned()))).collect()
+        };
+        Self { sql, params: Vec::new(), decode }
+    }
+}
+
 /// How many rows there are, and which.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tally {

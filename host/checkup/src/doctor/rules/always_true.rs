@@ -1,46 +1,77 @@
-//! Permissive write policies that admit every row.
+//! Permissive write policies that admit every row, for everyone or for everyone in a role.
 
 use rowgate_policy::Actor;
-use rowgate_policy::catalog::{Object, RowPolicy};
+use rowgate_policy::catalog::{Object, Relation, RowPolicy};
 use rowgate_policy::name::quote_if_needed;
 
-use super::policies::{Case, Clause};
+use super::hoist::named_after;
+use super::policies::{Case, Clause, deciding};
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::rule;
-use crate::doctor::site::{applies, covers, names};
-use crate::doctor::sql::truth::is_always_true;
+use crate::doctor::site::{READ_ALL, applies, covers, names};
+use crate::doctor::sql::truth::{is_always_true, is_true_for};
 
 const WRITES: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
 
 pub fn check(case: Case<'_, '_>) -> Option<Finding> {
-    let Case { site, policy, .. } = case;
+    let Case { site, table, policy } = case;
     if !policy.permissive || policy.command == "SELECT" {
         return None;
     }
-    let roles = site.subjects(policy);
-    let (open, sound): (Vec<_>, Vec<_>) = case.clauses().partition(|(_, text)| is_always_true(&site.library, text));
-    if roles.is_empty() || open.is_empty() {
-        return None;
+    let admits = |role: &Actor, text: &str| is_true_for(&site.library, text, role.db_role());
+    let mut roles = site.subjects(policy);
+    roles.retain(|role| case.clauses().any(|(_, text)| admits(role, text)));
+    roles.first()?;
+    let (open, sound): (Vec<_>, Vec<_>) =
+        case.clauses().partition(|(_, text)| roles.iter().any(|role| admits(role, text)));
+    let clauses = listed(open.iter().map(|(clause, _)| format!("`{}`", clause.keyword())));
+    let what = format!("for {} is always true in {clauses}, for {}", policy.command, names(roles.iter().copied()));
+    let mut finding = case.finding(&rule::ALWAYS_TRUE, &what, fix(case, &open, sound.first().map(|(_, text)| *text)));
+
+    let texts = |command| Clause::BOTH.into_iter().filter_map(move |clause| Some(deciding(policy, command, clause)?.1));
+    let mut writes = Vec::from_iter(roles.iter().flat_map(|role| WRITES.map(|command| (*role, command))));
+    writes.retain(|&(role, command)| may_write(role, table, command) && texts(command).any(|text| admits(role, text)));
+    if writes.is_empty() {
+        finding.soften("Only a missing grant keeps them from writing.");
+    } else if writes.iter().all(|(role, command)| is_narrowed(case, role, command)) {
+        finding.soften("Only a restrictive policy keeps users' rows apart.");
+    } else if !open.iter().any(|(_, text)| is_always_true(&site.library, text)) {
+        finding.soften("It asks only for the caller's role, or that they are signed in, and not whose row it is.");
     }
-    let (note, condition) = match (sound.first(), owner_column(case)) {
-        (Some((_, text)), _) => ("This holds both clauses to the same condition.", (*text).to_owned()),
+    Some(finding)
+}
+
+fn fix(case: Case<'_, '_>, open: &[(Clause, &str)], sound: Option<&str>) -> String {
+    let (note, condition) = match (sound, owner_column(case)) {
+        (Some(text), _) => ("This holds both clauses to the same condition.", text.to_owned()),
         (None, Some(owner)) => ("This keeps each user to their own rows.", format!("{owner} = (select auth.uid())")),
         (None, None) => ("This closes it. Put the condition that was meant in place of `false`.", "false".to_owned()),
     };
-    let reads = if policy.command == "ALL" && open.iter().any(|(clause, _)| *clause == Clause::Using) {
-        "\n-- It narrows reads too: to keep them open, add a policy for SELECT."
-    } else {
-        ""
-    };
-    let fix = format!("-- {note}{reads}\n{}", case.alter(open.iter().map(|(clause, _)| (*clause, condition.clone()))));
-    let clauses = listed(open.iter().map(|(clause, _)| format!("`{}`", clause.keyword())));
-    let what = format!("for {} is always true in {clauses}, for {}", policy.command, names(roles.iter().copied()));
-    let mut finding = case.finding(&rule::ALWAYS_TRUE, &what, fix);
-    let mut writes = WRITES.iter().filter(|command| covers(policy, command));
-    if writes.all(|command| roles.iter().all(|role| is_narrowed(case, role, command))) {
-        finding.soften("Only a restrictive policy keeps users' rows apart.");
+    let narrow = format!("-- {note}\n{}", case.alter(open.iter().map(|(clause, _)| (*clause, condition.clone()))));
+    match open.first() {
+        Some((Clause::Using, text)) if case.policy.command == "ALL" => format!(
+            "{narrow}\n-- This keeps reads as they are. Leave it out if users are not to read every row.\n\
+             create policy {} on {} for select to {}\n  using ({text});",
+            quote_if_needed(&name_for_reads(case)),
+            case.table.full_name(),
+            Vec::from_iter(case.policy.roles.iter().map(|role| quote_if_needed(role))).join(", ")
+        ),
+        _ => narrow,
     }
-    Some(finding)
+}
+
+fn name_for_reads(case: Case<'_, '_>) -> String {
+    let mut name = case.policy.name.clone();
+    while case.table.policies.iter().any(|policy| policy.name == name) {
+        name = named_after(&name, "_reads");
+    }
+    name
+}
+
+/// `pg_read_all_data` stands for an application whose own role is not known, so anyone's grant counts for it.
+fn may_write(role: &Actor, table: &Relation, command: &str) -> bool {
+    let is_for_anyone = || table.privileges.iter().any(|grant| grant.privilege == command && grant.role != table.owner);
+    role.is_granted(command, table, None) || (role.db_role() == READ_ALL && is_for_anyone())
 }
 
 /// Whether a restrictive policy looks at each row that this command finds or leaves.

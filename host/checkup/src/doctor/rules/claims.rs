@@ -29,8 +29,13 @@ pub fn editable(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
     Some(case.finding(&rule::EDITABLE_CLAIM, &format!("reads {source}"), format!("-- {note}\n{}", case.alter(mended))))
 }
 
+/// The clause as another fix must restate it, lest it undo that of [`editable`].
+pub fn trustworthy(case: Case<'_, '_>, claims: &Claims<'_>, clause: &str) -> String {
+    mend(case, claims, clause).unwrap_or_else(|| clause.to_owned())
+}
+
 /// What to put in place of a clause that trusts its user. `None` for one that does not.
-pub fn mend(case: Case<'_, '_>, claims: &Claims<'_>, clause: &str) -> Option<String> {
+fn mend(case: Case<'_, '_>, claims: &Claims<'_>, clause: &str) -> Option<String> {
     claims.read_by(clause).editable()?;
     let reads = case.site.library.uses(case.site.library.condition(clause)).relations;
     let has_app_column =

@@ -9,7 +9,7 @@ use rowgate_policy::stored::Purpose;
 use super::revoke;
 use crate::doctor::finding::Finding;
 use crate::doctor::rule;
-use crate::doctor::site::{ANON, Site, names};
+use crate::doctor::site::{ANON, READ_ALL, Site, names};
 use crate::doctor::sql::{Constant, Expr};
 
 /// Where fixes put the functions that only policies are to call. No role is granted its use.
@@ -46,7 +46,7 @@ pub fn check(site: &Site<'_>) -> Vec<Finding> {
             let rule = if for_anon { &rule::DEFINER_FOR_ANON } else { &rule::DEFINER_FOR_USERS };
             let facts = format!("{signature} runs as {}, and is open to {who}.", quote_if_needed(&routine.owner));
             // A role that may use every schema, as `pg_read_all_data` may, would still reach it there.
-            let can_hide = !site.api.iter().any(|role| role.has_rights_of("pg_read_all_data"));
+            let can_hide = !site.api.iter().any(|role| role.has_rights_of(READ_ALL));
             let fix = if can_hide && in_policies.contains(&routine.id) { hide(routine) } else { revoke };
             findings.push(Finding::new(rule, &name, facts, fix));
         }

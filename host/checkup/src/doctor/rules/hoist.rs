@@ -44,8 +44,12 @@ fn fields(case: Case<'_, '_>, clause: &str) -> String {
     Vec::from_iter(needed.map(|column| format!("($1).{}", quote_if_needed(column)))).join(", ")
 }
 
-/// Postgres cuts a name at 63 bytes, so a long one ends in a digest of all of it.
 fn function_name(policy: &str, clause: Clause) -> Name {
+    Name::qualified(PRIVATE_SCHEMA, &named_after(policy, if clause == Clause::Using { "_using" } else { "_check" }))
+}
+
+/// Postgres cuts a name at 63 bytes, so a long one is cut here, and ends in a digest of all of it.
+pub fn named_after(policy: &str, suffix: &str) -> String {
     const MAX_BYTES: usize = 48;
     let mut name = policy[..policy.floor_char_boundary(MAX_BYTES)].to_owned();
     if name != policy {
@@ -53,5 +57,5 @@ fn function_name(policy: &str, clause: Clause) -> Name {
         policy.hash(&mut digest);
         name += &format!("_{:08x}", digest.finish() >> 32);
     }
-    Name::qualified(PRIVATE_SCHEMA, &(name + if clause == Clause::Using { "_using" } else { "_check" }))
+    name + suffix
 }

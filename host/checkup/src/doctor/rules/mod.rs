@@ -5,12 +5,14 @@ mod claims;
 mod functions;
 mod hoist;
 mod indexes;
+mod leak;
 mod login;
 mod per_row;
 mod policies;
 mod recursion;
 mod revoke;
 mod tables;
+mod ungranted;
 mod views;
 
 use super::proof::Suspicion;

@@ -3,9 +3,10 @@
 use rowgate_policy::catalog::{Object, Relation, RowPolicy};
 use rowgate_policy::name::quote_if_needed;
 
-use super::{always_true, claims, per_row, recursion};
+use super::{always_true, claims, per_row, recursion, ungranted};
 use crate::doctor::finding::Finding;
 use crate::doctor::rule::{self, Rule};
+use crate::doctor::site::covers;
 use crate::doctor::sql::claims::Claims;
 use crate::doctor::{Level, Site};
 
@@ -21,7 +22,9 @@ pub fn check(site: &Site<'_>) -> Vec<Finding> {
         }
         for policy in &table.policies {
             let case = Case { site, table, policy };
-            let faults = [claims::editable(case, &claims), recursion::check(case, &claims), always_true::check(case)];
+            // Both are fixed by moving the condition into a function.
+            let failure = recursion::check(case, &claims).or_else(|| ungranted::check(case, &claims));
+            let faults = [claims::editable(case, &claims), failure, always_true::check(case)];
             let mut found: Vec<_> = faults.into_iter().flatten().collect();
             // Its fix restates the policy, and so would undo theirs.
             if found.is_empty() {
@@ -51,11 +54,24 @@ pub enum Clause {
 }
 
 impl Clause {
+    pub const BOTH: [Self; 2] = [Self::Using, Self::Check];
+
     pub fn keyword(self) -> &'static str {
         match self {
             Self::Using => "using",
             Self::Check => "with check",
         }
+    }
+}
+
+/// The clause that decides a `command` in the role of `clause`, if that command has such a one.
+pub fn deciding<'a>(policy: &'a RowPolicy, command: &str, clause: Clause) -> Option<(Clause, &'a str)> {
+    let using = policy.using.as_deref().map(|text| (Clause::Using, text));
+    match (clause, command) {
+        _ if !covers(policy, command) => None,
+        (Clause::Using, "INSERT") | (Clause::Check, "SELECT" | "DELETE") => None,
+        (Clause::Using, _) => using,
+        (Clause::Check, _) => policy.with_check.as_deref().map(|text| (Clause::Check, text)).or(using),
     }
 }
 
@@ -76,7 +92,7 @@ impl<'a> Case<'_, 'a> {
         format!("alter policy {}{};", self.target(), String::from_iter(clauses))
     }
 
-    fn target(self) -> String {
+    pub fn target(self) -> String {
         format!("{} on {}", quote_if_needed(&self.policy.name), self.table.full_name())
     }
 }

@@ -32,8 +32,7 @@ pub fn check(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
     let mut fix = Vec::from_iter(BTreeSet::from_iter(cycles().flat_map(|cycle| &cycle.owners).map(unbind)));
     let has_definer = |cycle: &Step<'_>| cycle.owners.iter().any(|place| matches!(place, Place::Routine(_)));
     let to_move = by_clause.iter().filter(|(_, _, cycles)| !cycles.iter().all(has_definer));
-    let mended = |text: &str| claims::mend(case, claims, text).unwrap_or_else(|| text.to_owned());
-    let to_move: Vec<_> = to_move.map(|(clause, text, _)| (*clause, mended(text))).collect();
+    let to_move: Vec<_> = to_move.map(|(clause, text, _)| (*clause, claims::trustworthy(case, claims, text))).collect();
     fix.extend((!to_move.is_empty()).then(|| move_into_functions(case, to_move)));
     let fix = format!("-- Run this as a role that bypasses row-level security.\n{}", fix.join("\n"));
     Some(case.finding(&rule::RECURSION, &what, fix))
@@ -97,7 +96,8 @@ impl<'a> Search<'_, 'a> {
             way: Vec::new(),
             owners: Vec::new(),
         };
-        let mut pending: VecDeque<_> = roles.map(|role| (self.uses(policy, text), start(role))).collect();
+        let mut pending: VecDeque<_> =
+            roles.map(|role| (site.library.uses_of_clause(policy, text), start(role))).collect();
         let (mut cycles, mut seen) = (Vec::new(), HashSet::new());
         while let Some((Uses { relations, routines }, step)) = pending.pop_front() {
             for place in relations.into_iter().map(Place::Relation).chain(routines.into_iter().map(Place::Routine)) {
@@ -139,7 +139,7 @@ impl<'a> Search<'_, 'a> {
             Place::Relation(table) if site.binds(table, &step.reader) => {
                 let (policies, mut all) = (read_policies(table, &step.reader), Uses::default());
                 for policy in &policies {
-                    let uses = self.uses(policy, policy.using.as_deref()?);
+                    let uses = site.library.uses_of_clause(policy, policy.using.as_deref()?);
                     all.relations.extend(uses.relations);
                     all.routines.extend(uses.routines.into_iter().filter(|_| self.is_evaluated(policy, &policies)));
                 }
@@ -176,13 +176,5 @@ impl<'a> Search<'_, 'a> {
     fn is_evaluated(&self, policy: &RowPolicy, among: &[&RowPolicy]) -> bool {
         let mut permissive = among.iter().filter(|other| other.permissive).filter_map(|other| other.using.as_deref());
         !policy.permissive || !permissive.any(|clause| is_always_true(&self.case.site.library, clause))
-    }
-
-    /// The catalog knows which overloads a policy calls.
-    fn uses(&self, policy: &RowPolicy, text: &str) -> Uses<'a> {
-        let library = &self.case.site.library;
-        let mut uses = library.uses(library.condition(text));
-        uses.routines.retain(|routine| policy.routines.contains(&routine.id));
-        uses
     }
 }

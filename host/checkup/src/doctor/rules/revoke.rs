@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use rowgate_policy::catalog::{Object, Relation, RelationKind};
 use rowgate_policy::name::quote_if_needed;
 
-use crate::doctor::Site;
-
-const READ_ALL: &str = "pg_read_all_data";
+use crate::doctor::site::{READ_ALL, Site};
 
 /// Those of the `granted` roles whose rights an API role has, as `REVOKE` lists them.
 pub fn grantees<'a>(site: &Site<'_>, granted: impl IntoIterator<Item = &'a String>) -> Option<String> {

@@ -89,6 +89,10 @@ impl<'a> Claims<'a> {
         frame.reading
     }
 
+    pub fn read_in(&self, routine: &Routine) -> Reading {
+        self.call(routine, &[], 0).1
+    }
+
     fn frame(&self, path: Vec<String>, depth: usize) -> Frame<'_> {
         Frame { claims: self, path, depth, names: HashMap::new(), columns: HashSet::new(), reading: Reading::default() }
     }

@@ -111,6 +111,19 @@ impl Expr {
         })
     }
 
+    /// The calls whose results may come out of it, without those that only pick its rows.
+    pub fn shown_calls(&self) -> Vec<&Call> {
+        let parts = match self {
+            // A union and `VALUES` have no outputs of their own.
+            Self::Query(query) if !query.outputs.is_empty() => {
+                query.items().chain(query.outputs.iter().map(|(_, output)| output)).collect()
+            }
+            _ => self.parts(),
+        };
+        let own = if let Self::Call(call) = self { Some(call) } else { None };
+        own.into_iter().chain(parts.into_iter().flat_map(Self::shown_calls)).collect()
+    }
+
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         self.walk().filter_map(|part| match part {
             Self::Column { name, .. } => Some(name.as_str()),
@@ -150,10 +163,15 @@ impl Call {
 }
 
 impl Query {
+    /// What its own `WITH` and `FROM` list, without the conditions of joins.
+    pub fn items(&self) -> impl Iterator<Item = &Expr> {
+        let joined = self.sources.iter().flat_map(|source| source.walk_into(|part| matches!(part, Expr::Other(_))));
+        joined.filter(|part| matches!(part, Expr::Table { .. } | Expr::Derived { .. }))
+    }
+
     /// The tables of its own `FROM`, each with what the query calls it.
     pub fn tables(&self) -> impl Iterator<Item = (&Name, &str)> {
-        let joined = self.sources.iter().flat_map(|source| source.walk_into(|part| matches!(part, Expr::Other(_))));
-        joined.filter_map(|part| match part {
+        self.items().filter_map(|part| match part {
             Expr::Table { name, alias } => Some((name, alias.as_str())),
             _ => None,
         })

@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use rowgate_policy::Catalog;
-use rowgate_policy::catalog::{Id, Origin, Relation, Routine};
+use rowgate_policy::catalog::{Id, Origin, Relation, Routine, RowPolicy};
 use rowgate_policy::name::split_identifiers;
 use rowgate_policy::stored::{self, Purpose};
 
 use super::lower::lower;
-use super::{Call, Expr};
+use super::{Call, Constant, Expr};
 
 /// What makes a statement of an expression.
 pub(super) const SELECT: &str = "select ";
@@ -29,6 +29,17 @@ pub struct Uses<'a> {
     pub relations: Vec<&'a Relation>,
     /// The application's, with every overload that the number of arguments fits.
     pub routines: Vec<&'a Routine>,
+}
+
+impl<'a> FromIterator<Uses<'a>> for Uses<'a> {
+    fn from_iter<T: IntoIterator<Item = Self>>(parts: T) -> Self {
+        let mut all = Self::default();
+        for Self { relations, routines } in parts {
+            all.relations.extend(relations);
+            all.routines.extend(routines);
+        }
+        all
+    }
 }
 
 impl<'a> Library<'a> {
@@ -80,6 +91,64 @@ impl<'a> Library<'a> {
         self.uses_in(self.body(routine).iter().map(|(_, piece)| &**piece), &self.path(routine))
     }
 
+    /// The catalog knows which overloads a policy calls.
+    pub fn uses_of_clause(&self, policy: &RowPolicy, clause: &str) -> Uses<'a> {
+        let mut uses = self.uses(self.condition(clause));
+        uses.routines.retain(|routine| policy.routines.contains(&routine.id));
+        uses
+    }
+
+    /// `start`, and all that lies beneath it by way of functions and of what `within` finds in a relation.
+    pub fn beneath(&self, start: Uses<'a>, within: impl Fn(&'a Relation) -> Uses<'a>) -> Uses<'a> {
+        let (mut all, mut pending) = (Uses::default(), vec![start]);
+        let (mut relations, mut routines) = (HashSet::new(), HashSet::new());
+        while let Some(uses) = pending.pop() {
+            for relation in uses.relations.into_iter().filter(|relation| relations.insert(relation.id)) {
+                all.relations.push(relation);
+                pending.push(within(relation));
+            }
+            for routine in uses.routines.into_iter().filter(|routine| routines.insert(routine.id)) {
+                all.routines.push(routine);
+                pending.push(self.uses_of(routine));
+            }
+        }
+        all
+    }
+
+    /// Where a view's rows come from. Its `reads` also has each table that only lends a function its row type.
+    pub fn sources_of_view(&self, view: &Relation) -> Uses<'a> {
+        let Some(tree) = self.view(view) else {
+            let relations = view.reads.iter().filter_map(|read| self.catalog.relations.get(read.relation)).collect();
+            return Uses { relations, routines: Vec::new() };
+        };
+        self.sources_in(&tree, &[])
+    }
+
+    /// Where a function's result comes from. If its SQL cannot all be read, a table's row is taken to be from there.
+    pub fn sources_of_routine(&self, routine: &Routine) -> Uses<'a> {
+        let (body, path) = (self.body(routine), self.path(routine));
+        let mut is_read = !body.is_empty();
+        let pieces = body.iter().map(|(purpose, piece)| match (purpose, piece.only_output()) {
+            (Purpose::Executed, Some(Expr::Constant(Constant::Text(sql)))) => {
+                self.statement(sql).map(|tree| self.sources_in(&tree, &path)).unwrap_or_default()
+            }
+            _ => {
+                is_read &= *purpose != Purpose::Executed;
+                self.sources_in(piece, &path)
+            }
+        });
+        let mut sources: Uses = pieces.collect();
+        if !is_read {
+            sources.relations.extend(self.catalog.relations.iter().find(|table| returns_rows_of(routine, table)));
+        }
+        sources
+    }
+
+    fn sources_in(&self, tree: &Expr, path: &[String]) -> Uses<'a> {
+        let routines = tree.shown_calls().into_iter().flat_map(|call| self.callees(call, path)).collect();
+        Uses { routines, ..self.uses_in([tree], path) }
+    }
+
     fn uses_in<'e>(&self, trees: impl IntoIterator<Item = &'e Expr>, path: &[String]) -> Uses<'a> {
         let (mut uses, mut derived) = (Uses::default(), HashSet::new());
         for tree in trees {
@@ -97,6 +166,10 @@ impl<'a> Library<'a> {
         }
         uses
     }
+}
+
+pub(super) fn returns_rows_of(routine: &Routine, table: &Relation) -> bool {
+    routine.types.last() == Some(&table.row_type)
 }
 
 /// In `with docs as (select … from docs)`, the inner name is the table's.

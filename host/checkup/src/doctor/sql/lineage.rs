@@ -2,6 +2,7 @@
 
 use rowgate_policy::catalog::Relation;
 
+use super::library::returns_rows_of;
 use super::{Expr, Library};
 
 /// Views can be made to read each other in a ring.
@@ -25,10 +26,17 @@ fn through<'a>(
     }
     let (tree, views_left) = (library.view(route)?, views_left.checked_sub(1)?);
     let Expr::Query(query) = &*tree else { return None };
-    let is_alone = matches!(query.sources[..], [Expr::Table { .. }]);
+    let is_alone = matches!(query.sources[..], [Expr::Table { .. } | Expr::Derived { .. }]);
     // The columns must all be of one row, so a table that is joined to itself counts once.
-    query.tables().find_map(|(name, alias)| {
-        let beneath = through(library, library.catalog.relations.resolve(name, &[])?, table, views_left)?;
+    query.items().find_map(|item| {
+        let (source, alias) = match item {
+            Expr::Table { name, alias } => (library.catalog.relations.resolve(name, &[])?, alias),
+            Expr::Derived { alias, rows } if calls_for_rows_of(library, rows, table) => {
+                (library.catalog.relations.get(table.id)?, alias)
+            }
+            _ => return None,
+        };
+        let beneath = through(library, source, table, views_left)?;
         let origin = |output: &Expr| match output {
             Expr::Column { qualifier, name } if qualifier.as_deref().map_or(is_alone, |own| own == alias) => {
                 beneath.iter().find(|(outer, _)| outer == name).map(|(_, origin)| *origin)
@@ -39,5 +47,13 @@ fn through<'a>(
         let pairs: Vec<_> =
             outputs.filter_map(|(column, (_, output))| Some((column.name.as_str(), origin(output)?))).collect();
         (!pairs.is_empty()).then_some(pairs)
+    })
+}
+
+/// Whether `rows` is a function in `FROM` that returns the rows of `table`.
+fn calls_for_rows_of(library: &Library<'_>, rows: &Expr, table: &Relation) -> bool {
+    rows.walk_into(|part| matches!(part, Expr::Other(_))).any(|part| match part {
+        Expr::Call(call) => library.callees(call, &[]).iter().any(|routine| returns_rows_of(routine, table)),
+        _ => false,
     })
 }

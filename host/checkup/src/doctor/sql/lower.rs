@@ -1,7 +1,7 @@
 //! Turns the tree of Postgres's own parser into an [`Expr`]. It goes by the tree's JSON, so that a
 //! kind of node which is not listed here still has all of its parts.
 
-use pg_query::protobuf::{AExprKind, BoolExprType, BoolTestType, NullTestType, SubLinkType};
+use pg_query::protobuf::{AExprKind, BoolExprType, BoolTestType, NullTestType, SqlValueFunctionOp, SubLinkType};
 use rowgate_policy::name::Name;
 use serde_json::Value;
 
@@ -25,6 +25,10 @@ pub fn lower(json: &Value) -> Expr {
         }
         "ParamRef" => Expr::Column { qualifier: None, name: format!("${}", node["number"]) },
         "FuncCall" => call(node),
+        "SqlvalueFunction" if is_current_user(node) => {
+            let name = Name { schema: None, name: "current_user".to_owned() };
+            Expr::Call(Call { name, arguments: Vec::new(), at: 0 })
+        }
         "AExpr" => operator(node),
         "AIndirection" => items(&node["indirection"])
             .iter()
@@ -81,6 +85,11 @@ fn call(node: &Value) -> Expr {
     }
     clauses.insert(0, call);
     Expr::Other(clauses)
+}
+
+fn is_current_user(node: &Value) -> bool {
+    use SqlValueFunctionOp::{SvfopCurrentRole, SvfopCurrentUser, SvfopUser};
+    matches!(variant(&node["op"]), Some(SvfopCurrentRole | SvfopCurrentUser | SvfopUser))
 }
 
 fn operator(node: &Value) -> Expr {

@@ -1,29 +1,43 @@
-//! Whether a condition holds whatever the row and whoever asks.
+//! Whether a condition holds whatever the row and whoever asks, or whoever asks as one role.
 
 use std::cmp::Ordering;
 
 use rowgate_policy::stored::Purpose;
 
 use super::{Call, Constant, Expr, Library, Query};
+use crate::doctor::site::SIGNED_IN;
 
 /// How many functions deep a constant is looked for. They may call each other for ever.
 const MAX_CALLS: usize = 4;
+const ROLE: &str = "role";
+/// Stands for all the claims at once.
+const TOKEN: &str = "";
 
 pub fn is_always_true(library: &Library<'_>, clause: &str) -> bool {
-    let value = library.condition(clause).and_then(|tree| Folder { library, calls: 0 }.value(&tree));
-    value == Some(Constant::Bool(true))
+    Folder { library, role: None, calls: 0 }.holds(clause)
+}
+
+/// Also where it asks no more than that the caller has `role`, or is signed in.
+pub fn is_true_for(library: &Library<'_>, clause: &str, role: &str) -> bool {
+    Folder { library, role: Some(role), calls: 0 }.holds(clause)
 }
 
 #[derive(Clone, Copy)]
 struct Folder<'a> {
     library: &'a Library<'a>,
+    role: Option<&'a str>,
     calls: usize,
 }
 
 impl Folder<'_> {
+    fn holds(self, clause: &str) -> bool {
+        self.library.condition(clause).and_then(|tree| self.truth(&tree)) == Some(true)
+    }
+
     /// `None` where it depends on something.
     fn value(self, expr: &Expr) -> Option<Constant> {
         match expr {
+            _ if self.role.is_some() && claim(expr) == Some(ROLE) => Some(Constant::Text(self.role?.to_owned())),
             Expr::Constant(constant) => Some(constant.clone()),
             Expr::Cast { value, to } => cast(self.value(value)?, to),
             Expr::Query(_) => self.value(expr.only_output()?),
@@ -41,9 +55,16 @@ impl Folder<'_> {
             Expr::Or(parts) if covers_null_and_not(parts) => Some(true),
             Expr::Or(parts) => self.decided_by(true, parts),
             Expr::Not(part) => self.truth(part).map(|truth| !truth),
+            Expr::Is { value, wanted: None } if self.is_given(value) => Some(false),
             Expr::Is { value, wanted } => Some(self.value(value)? == wanted.map_or(Constant::Null, Constant::Bool)),
             Expr::Exists(rows) => match &**rows {
                 Expr::Query(Query { sources, clauses, .. }) if sources.is_empty() && clauses.is_empty() => Some(true),
+                _ => None,
+            },
+            Expr::Operator { name, left, right } if name == "= ANY" => match right.uncast() {
+                Expr::Array(items) => {
+                    items.iter().any(|item| self.order(left, item) == Some(Ordering::Equal)).then_some(true)
+                }
                 _ => None,
             },
             Expr::Operator { name, left, right } => match (name.as_str(), self.order(left, right)?) {
@@ -74,7 +95,7 @@ impl Folder<'_> {
 
     /// A column counts as equal to itself: only a null would fail that, and it keeps no one out.
     fn order(self, left: &Expr, right: &Expr) -> Option<Ordering> {
-        if is_same_column(left, right) {
+        if is_same_column(left, right) || (self.is_given(left) && claim(left) == claim(right)) {
             return Some(Ordering::Equal);
         }
         match (self.value(left)?, self.value(right)?) {
@@ -83,6 +104,11 @@ impl Folder<'_> {
             (Constant::Text(left), Constant::Text(right)) => Some(left.cmp(&right)),
             _ => None,
         }
+    }
+
+    /// Whether it is a claim that every caller in the role has.
+    fn is_given(self, expr: &Expr) -> bool {
+        self.role == Some(SIGNED_IN) && matches!(claim(expr), Some(TOKEN | "sub" | "email"))
     }
 
     /// Of a function that does nothing but return a constant.
@@ -98,6 +124,30 @@ impl Folder<'_> {
     }
 }
 
+/// The claim that `expr` is, with nothing done to it.
+fn claim(expr: &Expr) -> Option<&str> {
+    match expr.uncast() {
+        query @ Expr::Query(_) => claim(query.only_output()?),
+        Expr::Operator { name, left, right } if name == "->>" && claim(left)? == TOKEN => text(right),
+        Expr::Call(call) if call.is_builtin("current_user") => Some(ROLE),
+        Expr::Call(call) if call.is_builtin("current_setting") => match text(call.arguments.first()?)? {
+            "request.jwt.claims" => Some(TOKEN),
+            ROLE => Some(ROLE),
+            setting => setting.strip_prefix("request.jwt.claim."),
+        },
+        Expr::Call(call) => match call.auth_function()? {
+            "jwt" => Some(TOKEN),
+            "uid" => Some("sub"),
+            claim => Some(claim),
+        },
+        _ => None,
+    }
+}
+
+fn text(expr: &Expr) -> Option<&str> {
+    if let Expr::Constant(Constant::Text(text)) = expr.uncast() { Some(text) } else { None }
+}
+
 fn cast(value: Constant, to: &str) -> Option<Constant> {
     match (value, to) {
         (Constant::Null, _) => Some(Constant::Null),
@@ -105,7 +155,7 @@ fn cast(value: Constant, to: &str) -> Option<Constant> {
         (Constant::Text(text), "int2" | "int4" | "int8" | "numeric") => text.parse().ok().map(Constant::Number),
         (Constant::Text(text), "bool") => text.parse().ok().map(Constant::Bool),
         (value @ Constant::Number(_), "int8" | "numeric" | "float8")
-        | (value @ Constant::Text(_), "text" | "varchar")
+        | (value @ Constant::Text(_), "text" | "varchar" | "name")
         | (value @ Constant::Bool(_), "bool") => Some(value),
         _ => None,
     }
