@@ -4,18 +4,26 @@
 ROWGATE_DATA ?= $(abspath ../shared/data)
 # A script that serves a small model behind both model APIs, for make test-full.
 ROWGATE_LOCAL_MODEL ?= $(abspath ../shared/local-model/serve)
+# The servers that make bench compares Rowgate with: a folder with `install` and launch.json. See docs/benchmark.md.
+ROWGATE_PEERS ?= $(abspath ../shared/peers)
+PEERS_INSTALLED ?= target/peers
 export ROWGATE_DATA ROWGATE_LOCAL_MODEL
 
 GUESTS := cd guests && CARGO_TARGET_DIR=../target/guests
 NODE_BIN := target/node/node_modules/.bin
+DENY := PATH="$$PATH:$(abspath target/deny/bin)" cargo deny --locked
+# One deny.toml serves both workspaces, so each leaves some of it unused. Advisories need the internet.
+DENY_CHECKS := check --config deny.toml --allow license-not-encountered --allow unmatched-skip \
+	--allow unnecessary-skip bans licenses sources
 TEST := cargo test --workspace --locked
-SLOW := other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: serve::conformance:: serve::replicas::
+SLOW := ai_sdk:: other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: serve::conformance:: serve::replicas::
 BY_VERSION := checkup:: connecting:: demo_world:: gate:: identity:: plpgsql:: policy:: real_schemas:: scale:: sql_tools::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)
 LEFT_OUT := $(strip $(SLOW) $(NO_DATA) $(NO_SQLSERVER))
+PEERS := $(wildcard $(ROWGATE_PEERS)/launch.json)
 
-.PHONY: build demo test test-full test-postgres18 lint
+.PHONY: build demo dist test test-full test-install test-postgres18 lint bench soak fuzz
 
 build:
 	@scripts/setup build
@@ -27,6 +35,10 @@ demo: build
 	@printf '\n== The eval suite, played by its own reference solutions\n'
 	target/release/host eval --demo --model reference
 
+dist: build
+	@scripts/setup python3
+	python3 -B scripts/dist.py
+
 test:
 	@scripts/setup build postgres pooler mysql python browser
 	$(GUESTS) cargo test --locked --package rowgate-sdk --package scorers
@@ -37,9 +49,15 @@ ifneq ($(LEFT_OUT),)
 endif
 
 test-full:
-	@scripts/setup node suite nginx postgres18
+	@scripts/setup node suite ai_sdk nginx postgres18
 	@$(MAKE) --no-print-directory test SLOW=
 	@$(MAKE) --no-print-directory test-postgres18
+	@$(MAKE) --no-print-directory test-install
+
+# The archive and `cargo install`, from the last commit.
+test-install:
+	@scripts/setup build postgres python3
+	python3 tests/install.py
 
 # What differs from one version of Postgres to the next, on the newest.
 test-postgres18:
@@ -47,13 +65,35 @@ test-postgres18:
 	ROWGATE_POSTGRES_BIN=$(abspath target/postgres-18/bin) $(TEST) --test end_to_end -- $(BY_VERSION) \
 		$(addprefix --skip ,$(NO_DATA))
 
+# FLAGS go to the program: make bench FLAGS='--only calls --rounds 3'
+bench: build $(if $(PEERS),$(PEERS_INSTALLED)/installed)
+	@scripts/setup postgres
+	@target/release/bench $(if $(PEERS),--peers $(ROWGATE_PEERS) --installed $(PEERS_INSTALLED)) $(FLAGS)
+
+$(PEERS_INSTALLED)/installed: $(PEERS)
+	$(ROWGATE_PEERS)/install $(PEERS_INSTALLED)
+	@touch $@
+
+soak: build
+	@scripts/setup postgres
+	$(GUESTS) cargo build --release --locked --target wasm32-wasip2 --package misbehaving
+	@target/release/soak $(FLAGS)
+
+# Each fuzz target for FUZZ_SECONDS, or only those in FUZZ_TARGETS.
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/setup build fuzz
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint:
-	@scripts/setup build lint python node
+	@scripts/setup build cxx lint deny python node ai_sdk
 	cargo fmt --all --check
 	$(GUESTS) cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --features rowgate-fuzz/libfuzzer --locked -- -D warnings
 	$(GUESTS) cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(GUESTS) cargo clippy --package misbehaving --target wasm32-wasip2 --locked -- -D warnings
+	$(DENY) --manifest-path Cargo.toml $(DENY_CHECKS)
+	$(DENY) --manifest-path guests/Cargo.toml $(DENY_CHECKS)
 	target/python/bin/ruff check --no-cache .
 	target/python/bin/ruff format --no-cache --check .
 	rm -rf target/bindings
@@ -66,3 +106,4 @@ lint:
 		$(NODE_BIN)/jco guest-types wit --world-name $$world --out-dir target/bindings/js --quiet || exit; done
 	$(NODE_BIN)/tsc --project guests/jsconfig.json
 	$(NODE_BIN)/tsc --project host/server/src/portal/assets/jsconfig.json
+	$(NODE_BIN)/tsc --project demo/ai-sdk

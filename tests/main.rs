@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod ai_sdk;
 mod audit;
 mod authoring;
 mod checkup;
@@ -13,10 +14,12 @@ mod connecting;
 mod demo_world;
 mod engines;
 mod eval;
+mod frozen;
 mod gate;
 mod generated;
 mod identity;
 mod lifecycle;
+mod limits;
 mod loading;
 mod other_languages;
 mod plpgsql;

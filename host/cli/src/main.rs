@@ -1,22 +1,18 @@
 //! The `host` command: arguments, configuration and terminal output.
 
 mod args;
-mod builtin;
-mod cache;
 mod commands;
-mod config;
-mod environment;
 mod examination;
 mod session;
 mod supabase_project;
 mod terminal;
-mod text;
-mod toml_file;
 mod world;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use rowgate::{builtin, cache, config, environment, text, toml_file};
+use tokio::runtime::{Builder, Runtime};
 
 use args::{Cli, Command};
 
@@ -38,9 +34,21 @@ fn main() -> ExitCode {
     }
 }
 
+/// Enough for the SQL gate, which would otherwise map a stack for each statement.
+const STACK_BYTES: usize = 8 << 20;
+
+/// One caller's calls mostly wait for the database, and a hand-off between threads takes longer than they compute.
+fn runtime(command: &Command) -> std::io::Result<Runtime> {
+    let mut builder = match command {
+        Command::Run(_) | Command::Call(_) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
+    };
+    builder.thread_stack_size(STACK_BYTES).enable_all().build()
+}
+
 fn run(cli: Cli) -> anyhow::Result<Status> {
     terminal::start_log(cli.verbose);
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = runtime(&cli.command)?;
     let status = runtime.block_on(async {
         match cli.command {
             Command::Init(args) => commands::init(args).await,
@@ -54,6 +62,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
             Command::Doctor(args) => commands::doctor(args).await,
             Command::Plugin(command) => commands::plugin(command).await,
             Command::Admin(args) => commands::admin(args).await,
+            Command::Completions(args) => commands::completions(args),
         }
     });
     // A read of standard input may be blocking a thread for good.

@@ -1,12 +1,12 @@
 //! Turns flags, the environment and the config into a gateway and a caller.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rowgate_audit::{AuditLog, AuditSettings};
+use rowgate_audit::{AuditLog, AuditSettings, Stream};
 use rowgate_db::Settings;
 use rowgate_eval::{URL_VARIABLE, World};
 use rowgate_gateway::{Caller, Connector, Gateway, PluginSpec, Who};
@@ -89,7 +89,7 @@ impl Session {
         }
     }
 
-    async fn start(plan: Plan, sink: impl Write + Send + 'static) -> Result<Self> {
+    async fn start(plan: Plan, sink: impl Stream) -> Result<Self> {
         let Plan { mut connector, caller, blueprint, audit, directory, read_only } = plan;
         let audit = AuditLog::start(sink, &audit, &directory)?;
         if read_only {
@@ -192,7 +192,7 @@ pub fn config(args: &SessionArgs, environment: &Environment) -> Result<Config> {
         args.db.clone().or_else(|| args.is_scratch().then(String::new))
     };
     let embedded = || args.demo_config.then(|| TomlFile::embedded("the demo world's host.toml", DEMO_CONFIG));
-    if let Some(source) = args.config.as_deref().map(TomlFile::read).transpose()?.or_else(embedded) {
+    if let Some(source) = args.config.as_deref().map(config::open).transpose()?.or_else(embedded) {
         return config::load(&source, args.connector.as_deref(), url, environment);
     }
     ensure!(args.connector.is_none(), "--connector picks one of a config's connectors; add --config FILE");

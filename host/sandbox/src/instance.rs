@@ -8,14 +8,15 @@ use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
+use crate::Limits;
+use crate::desk::Desk;
 use crate::limits::{Exceeded, Growth, MAX_CROSSING_BYTES, MAX_HANDLES, MAX_RANDOM_BYTES, MIB};
 use crate::output::Output;
 use crate::stopwatch::Stopwatch;
-use crate::{Imports, Limits};
 
 /// The state behind one instance.
 pub(crate) struct Guest {
-    pub imports: Box<dyn Imports>,
+    pub desk: Desk,
     pub output: Output,
     pub stopwatch: Stopwatch,
     wasi: WasiCtx,
@@ -29,7 +30,7 @@ impl WasiView for Guest {
     }
 }
 
-pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, imports: Box<dyn Imports>) -> Store<Guest> {
+pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, desk: Desk) -> Store<Guest> {
     let output = Output::new(plugin);
     // A new context has no files, arguments or environment.
     let wasi = WasiCtxBuilder::new()
@@ -45,15 +46,21 @@ pub(crate) fn store(engine: &Engine, plugin: Arc<str>, limits: Limits, imports: 
 
     let mut store = Store::new(
         engine,
-        Guest { imports, output, stopwatch: Stopwatch::start(), wasi, resources, growth: Growth::new(limits) },
+        Guest { desk, output, stopwatch: Stopwatch::start(), wasi, resources, growth: Growth::new(limits) },
     );
     store.limiter(|guest| &mut guest.growth);
     store.set_hostcall_fuel(MAX_CROSSING_BYTES);
     store.set_max_component_handles(MAX_HANDLES);
     // Yielding lets others run, and lets the timeout around the call fire.
-    store.set_epoch_deadline(1);
     store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+    start(&mut store);
     store
+}
+
+/// A call's time counts from here.
+pub(crate) fn start(store: &mut Store<Guest>) {
+    store.set_epoch_deadline(1);
+    store.data_mut().stopwatch = Stopwatch::start();
 }
 
 /// The failure for a guest that trapped. What it printed goes to the log, not to the agent.
