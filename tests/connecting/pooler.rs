@@ -81,7 +81,7 @@ fn through_a_pooler_a_write_commits_and_a_statement_is_stopped() {
 
     let running = || {
         server.psql(
-            "select count(*) from pg_stat_activity where usename = 'agent' and state = 'active' and query ~ 'series a'",
+            "select count(*) from pg_stat_activity where usename = 'agent' and state = 'active' and query ~ 'generate_series'",
         )
     };
     let id = agent.send_sql(crate::lifecycle::ENDLESS);

@@ -184,7 +184,7 @@ fn over_tls_a_statement_is_still_stopped_and_a_reply_still_bounded() {
     server.present("server");
     let mut agent = server.configured("sslmode=require user=secure", "policy.timeout_ms = 3600000").agent();
     let running = || {
-        server.psql("select count(*) from pg_stat_activity where usename = 'secure' and state = 'active' and query ~ 'series a'")
+        server.psql("select count(*) from pg_stat_activity where usename = 'secure' and state = 'active' and query ~ 'generate_series'")
     };
     let id = agent.send_sql(crate::lifecycle::ENDLESS);
     eventually("it runs", || running() == "1");

@@ -5,6 +5,7 @@
 mod accounts;
 mod amounts;
 pub mod bounded;
+mod comment;
 mod db;
 mod driver;
 mod failures;

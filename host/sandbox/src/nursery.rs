@@ -2,9 +2,10 @@
 //! made nor for the last one to be cleared away. No instance ever serves two calls.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{Notify, OwnedSemaphorePermit};
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
@@ -12,12 +13,15 @@ use crate::desk::Desk;
 use crate::instance::{self, Guest};
 use crate::{Limits, Sandbox};
 
+const PATIENCE: Duration = Duration::from_millis(2);
+
 pub(crate) struct Nursery {
     pub sandbox: Arc<Sandbox>,
     pub name: Arc<str>,
     pub limits: Limits,
     pub pre: InstancePre<Guest>,
     ready: Mutex<Option<Ready>>,
+    called: Arc<Notify>,
 }
 
 struct Ready {
@@ -28,28 +32,32 @@ struct Ready {
 
 impl Nursery {
     pub fn new(sandbox: Arc<Sandbox>, name: Arc<str>, limits: Limits, pre: InstancePre<Guest>) -> Arc<Self> {
-        Arc::new(Self { sandbox, name, limits, pre, ready: Mutex::default() })
+        Arc::new(Self { sandbox, name, limits, pre, ready: Mutex::default(), called: Arc::default() })
     }
 
-    /// A store whose time starts now, with its instance if that is made already.
-    pub fn take(&self) -> (Store<Guest>, Option<Instance>) {
-        let Some(Ready { mut store, instance, .. }) = self.ready().take() else { return (self.store(), None) };
-        instance::start(&mut store);
-        (store, Some(instance))
-    }
-
-    /// Drops what a call has `used` once its reply is on its way, and makes the next instance.
-    pub fn renew_after(self: &Arc<Self>, used: impl Send + 'static) {
-        let nursery = Arc::clone(self);
+    /// A store whose time starts now, with its instance if that is made already. The next one is
+    /// made, and the last one dropped, when this call first waits: for the database, as a rule.
+    pub fn take(self: &Arc<Self>) -> (Store<Guest>, Option<Instance>) {
+        let (ready, nursery) = (self.ready().take(), Arc::clone(self));
+        self.called.notify_waiters();
         tokio::spawn(async move {
-            // This lets all else that can run go first.
-            tokio::task::yield_now().await;
-            drop(used);
             if nursery.ready().is_none()
                 && let Some(ready) = nursery.make_at_once()
             {
                 *nursery.ready() = Some(ready);
             }
+        });
+        let Some(Ready { mut store, instance, .. }) = ready else { return (self.store(), None) };
+        instance::start(&mut store);
+        (store, Some(instance))
+    }
+
+    /// Drops what a call has `used` during the next call, or soon if none comes.
+    pub fn retire(&self, used: impl Send + 'static) {
+        let called = Arc::clone(&self.called).notified_owned();
+        tokio::spawn(async move {
+            let _ = tokio::time::timeout(PATIENCE, called).await;
+            drop(used);
         });
     }
 

@@ -187,7 +187,7 @@ impl Plugin {
         let value = outcome.map_err(|error| instance::trapped(self.name(), &error, store.data()))?;
         // What it printed is logged as it is dropped, which must not be left until the process has ended.
         if !store.data().output.has_printed() {
-            self.nursery.renew_after((store, slot));
+            self.nursery.retire((store, slot));
         }
         Ok(value)
     }

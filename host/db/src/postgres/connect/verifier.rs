@@ -58,13 +58,23 @@ impl Trust {
             ensure_for_servers(&own)?;
             ensure_issued(&own, &others, &roots, algorithms)?;
         }
-        self.ensure_unrevoked(&own, &others)
+        let is_signed_by = |signer: &X509Certificate<'_>, list: &CertificateRevocationList<'_>| {
+            signer.subject() == list.issuer()
+                && has_signed(signer, list.tbs_cert_list.as_ref(), &list.signature_value.data, algorithms)
+        };
+        let lists = self.revocations.iter().filter_map(|der| Some(CertificateRevocationList::from_der(der).ok()?.1));
+        let lists: Vec<_> =
+            lists.filter(|list| roots.iter().chain(&others).any(|signer| is_signed_by(signer, list))).collect();
+        self.ensure_unrevoked(&own, &others, &lists)
     }
 
-    /// If there are any lists, a current one must speak for the server's own issuer.
-    fn ensure_unrevoked(&self, own: &X509Certificate<'_>, others: &[X509Certificate<'_>]) -> Result<(), Error> {
-        let lists = self.revocations.iter().filter_map(|der| Some(CertificateRevocationList::from_der(der).ok()?.1));
-        let lists: Vec<_> = lists.collect();
+    /// If any lists were given, a current one of the genuine `lists` must speak for the server's own issuer.
+    fn ensure_unrevoked(
+        &self,
+        own: &X509Certificate<'_>,
+        others: &[X509Certificate<'_>],
+        lists: &[CertificateRevocationList<'_>],
+    ) -> Result<(), Error> {
         let lists_of = |certificate: &X509Certificate<'_>| {
             lists.iter().filter(|list| list.issuer() == certificate.issuer()).collect::<Vec<_>>()
         };

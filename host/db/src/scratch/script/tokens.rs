@@ -99,17 +99,7 @@ fn line(text: &str) -> usize {
 fn blank(text: &str) -> Option<usize> {
     match text.as_bytes() {
         [b'-', b'-', ..] => Some(line(text)),
-        [b'/', b'*', ..] => {
-            let (mut depth, mut at) = (1, 2);
-            while depth > 0 {
-                (depth, at) = match text.as_bytes().get(at..at + 2)? {
-                    b"/*" => (depth + 1, at + 2),
-                    b"*/" => (depth - 1, at + 2),
-                    _ => (depth, at + 1),
-                };
-            }
-            Some(at)
-        }
+        [b'/', b'*', ..] => crate::comment::length(text),
         [first, ..] => first.is_ascii_whitespace().then_some(1),
         [] => None,
     }

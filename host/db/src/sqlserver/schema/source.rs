@@ -83,7 +83,7 @@ fn tokens(source: &str) -> Vec<Token<'_>> {
         let rest = &source[at..];
         let (length, counts) = match first {
             '-' if rest.starts_with("--") => (rest.find(['\n', '\r']), false),
-            '/' if rest.starts_with("/*") => (comment_length(rest), false),
+            '/' if rest.starts_with("/*") => (crate::comment::length(rest), false),
             '\'' | '"' => (quoted_length(rest, first), true),
             '[' => (quoted_length(rest, ']'), true),
             _ if is_in_word(first) => (rest.find(|c| !is_in_word(c)), true),
@@ -105,19 +105,6 @@ fn quoted_length(text: &str, close: char) -> Option<usize> {
             return Some(end);
         }
     }
-}
-
-/// Comments nest.
-fn comment_length(text: &str) -> Option<usize> {
-    let (mut depth, mut at) = (1, 2);
-    while depth > 0 {
-        (depth, at) = match text.as_bytes().get(at..at + 2)? {
-            b"/*" => (depth + 1, at + 2),
-            b"*/" => (depth - 1, at + 2),
-            _ => (depth, at + 1),
-        };
-    }
-    Some(at)
 }
 
 #[cfg(test)]
