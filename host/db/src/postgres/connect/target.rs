@@ -152,8 +152,11 @@ fn login(options: &Options) -> Result<Config, UrlError> {
     Ok(login)
 }
 
-/// Each `host` with its `hostaddr` and its `port`. One port serves them all.
-fn places(options: &Options) -> Result<Vec<(&str, Option<IpAddr>, u16)>, UrlError> {
+/// A `host` with its `hostaddr` and its `port`.
+type Place<'a> = (&'a str, Option<IpAddr>, u16);
+
+/// One port serves all hosts.
+fn places(options: &Options) -> Result<Vec<Place<'_>>, UrlError> {
     let (hosts, ips, ports) = (options.list("host"), options.list("hostaddr"), options.list("port"));
     let count = hosts.len().max(ips.len()).max(1);
     if [hosts.len(), ips.len()].iter().any(|len| ![0, count].contains(len)) || ![0, 1, count].contains(&ports.len()) {
