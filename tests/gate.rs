@@ -42,10 +42,13 @@ fn the_sample_leaks_are_blocked() {
 #[test]
 fn every_route_that_leaks_without_the_gate_is_blocked_with_it() {
     let mut agent = tenants().host().user(ALICE).agent();
+    let version: u64 = tenants().psql("select current_setting('server_version_num')::int / 10000").parse().unwrap();
     for case in json_lines(include_str!("cases/routes.jsonl")) {
         let sql = case["sql"].as_str().unwrap();
         let leaked = ungated(tenants(), sql);
-        assert!(leaked.contains("CANARY"), "this is no route: {sql}\n{leaked:.300}");
+        // A server that has made a function's name into syntax no longer calls that function.
+        let is_route = case["syntax_since"].as_u64().is_none_or(|since| version < since);
+        assert_eq!(leaked.contains("CANARY"), is_route, "whether this is a route: {sql}\n{leaked:.300}");
         assert_blocked(&mut agent, sql, case["code"].as_str());
     }
 }

@@ -65,6 +65,7 @@ fn parallel_callers_share_a_pooler_and_leave_nothing_on_its_connections() {
             assert_eq!(Answer::of(&agent.response(id)).rows(), json!(vec![[*user, "calm"]; 150]));
         }
     }
+    assert_examined(&pooler.host(""));
     let left = "select current_user, coalesce(current_setting('request.jwt.claims', true), ''), current_setting('statement_timeout'),
         (select count(*) from pg_prepared_statements) + (select count(*) from pg_cursors)";
     assert_eq!(server.run("psql", &["-XAtc", left, &pooler.url]), "agent||0|0");

@@ -40,6 +40,7 @@ fn a_replica_answers_reads_follows_the_schema_and_refuses_writes() {
     let mut agent = config("standby").agent();
     assert_eq!(agent.sql("select count(*) from docs").rows(), json!([[10_000]]));
     agent.call("explain_query_result", json!({"sql": "select * from docs where id = 1"})).ok();
+    assert_examined(&config("standby"));
     primary.psql("create table later as select 7 as n");
     eventually("the new table is seen", || !agent.sql("select n from later").is_error);
 
