@@ -16,6 +16,10 @@ use tokio::runtime::{Builder, Runtime};
 
 use args::{Cli, Command};
 
+/// A call makes hundreds of small allocations, on which the system's allocator spends a seventh of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How a command that could run came out. One that could not exits with 2.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Status {

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use rowgate_policy::plan::ApprovedCall;
-use rowgate_policy::{Approved, Catalog, Column, Engine, Result, RowSet};
+use rowgate_policy::{Actor, Approved, Catalog, Column, Engine, Result, RowSet};
 use serde_json::Value;
 
-use crate::driver::Driver;
+use crate::driver::{Driver, Reading};
 use crate::mysql::MySql;
 use crate::postgres::{Postgres, is_connection_string};
 use crate::sqlite::Sqlite;
@@ -43,6 +43,10 @@ impl Settings {
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct UrlError(pub(crate) String);
+
+/// The opening of a read, which the database works on while its statement is judged. The default is none.
+#[derive(Default)]
+pub struct HeadStart(Option<Box<dyn Reading>>);
 
 pub struct Db {
     engine: Engine,
@@ -96,8 +100,20 @@ impl Db {
         self.driver.connect_early().await;
     }
 
-    pub async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
-        let mut rows = self.driver.query(approved, allowance).await.map_err(|failure| approved.for_caller(failure))?;
+    /// It holds a connection, so use it or drop it without waiting for anything else.
+    pub fn head_start(&self, actor: &Actor) -> HeadStart {
+        HeadStart(actor.ensure_fit().ok().and_then(|()| self.driver.head_start(actor)))
+    }
+
+    pub async fn query(&self, approved: &Approved, allowance: Allowance, start: HeadStart) -> Result<Fetched<RowSet>> {
+        let rows = if let HeadStart(Some(reading)) = start
+            && let Some(rows) = reading.query(approved, allowance).await
+        {
+            rows
+        } else {
+            self.driver.query(approved, allowance).await
+        };
+        let mut rows = rows.map_err(|failure| approved.for_caller(failure))?;
         approved.name_for_caller(&mut rows.value.columns);
         Ok(rows)
     }

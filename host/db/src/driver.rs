@@ -45,6 +45,11 @@ pub(crate) trait Driver: Send + Sync {
     /// The first two rows of the host's or the operator's query for a user, read as the login.
     async fn look_up(&self, query: &Bound) -> Result<RowSet>;
 
+    /// Begins a read whose statement is still to be judged, where that saves time. It never waits.
+    fn head_start(&self, _: &Actor) -> Option<Box<dyn Reading>> {
+        None
+    }
+
     /// If the bytes run out after a row or more, those are the result.
     async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>>;
 
@@ -62,6 +67,13 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Waits, briefly, until the server has stopped the statements of calls that were dropped.
     async fn close(&self);
+}
+
+/// A read that has begun and has no statement yet. Dropping it rolls back.
+#[async_trait]
+pub(crate) trait Reading: Send {
+    /// As [`Driver::query`]. `None` where it cannot serve this statement, which then needs a read of its own.
+    async fn query(self: Box<Self>, approved: &Approved, allowance: Allowance) -> Option<Result<Fetched<RowSet>>>;
 }
 
 /// A transaction that writes. No step is ever tried twice. Dropping it, or the future of a step,

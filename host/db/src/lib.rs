@@ -22,6 +22,6 @@ pub mod store;
 
 pub use accounts::lookup_function;
 pub use amounts::{Allowance, Fetched};
-pub use db::{Db, Settings, UrlError};
+pub use db::{Db, HeadStart, Settings, UrlError};
 pub use driver::Fingerprint;
 pub use pending::Pending;

@@ -259,13 +259,40 @@ impl Gateway {
     }
 
     async fn unknown(&self, caller: &Arc<Caller>, name: &str) -> UnknownTool {
-        let tools = self.tools(caller).await;
-        let names = || tools.iter().map(|tool| tool.name.as_str());
-        let advice = match nearest(name, names()) {
-            Some(near) => format!("Did you mean {near}?"),
-            None if tools.is_empty() => "No plugin has a tool whose needs its grants meet.".to_owned(),
-            None => format!("The tools are: {}.", excerpt(&names().collect::<Vec<_>>().join(", "), 1_000)),
+        let advice = match self.lacking(caller, name).await {
+            Some(grant) => {
+                format!("It needs the grant `{grant}`, which its plugin or the role {} lacks.", caller.role())
+            }
+            None => self.alternatives(caller, name).await,
         };
         UnknownTool { name: excerpt(name, 80), advice }
+    }
+
+    /// A grant for want of which a plugin's tool of that name is not offered.
+    async fn lacking(&self, caller: &Arc<Caller>, name: &str) -> Option<Grant> {
+        for toolbox in self.toolboxes().iter() {
+            let grants = self.database.narrow(toolbox.spec.grants, caller.role());
+            let tools = toolbox.tools(&self.database, caller, Extent::Granted).await.unwrap_or_default();
+            if let Some(tool) = tools.iter().find(|tool| tool.name == name) {
+                return tool.needs.iter().find(|grant| !grants.contains(*grant));
+            }
+        }
+        None
+    }
+
+    async fn alternatives(&self, caller: &Arc<Caller>, name: &str) -> String {
+        let tools = self.tools(caller).await;
+        let names = || tools.iter().map(|tool| tool.name.as_str());
+        match nearest(name, names()) {
+            Some(near) => format!("Did you mean {near}?"),
+            None if tools.is_empty() => "No plugin has a tool whose needs its grants meet.".to_owned(),
+            None => {
+                let mut list = format!("The tools are: {}.", excerpt(&names().collect::<Vec<_>>().join(", "), 1_000));
+                if tools.iter().all(Tool::is_read_only) {
+                    list += " None of them writes, which takes `access = \"read-write\"` on a table in host.toml.";
+                }
+                list
+            }
+        }
     }
 }

@@ -165,6 +165,11 @@ impl Actor {
         Self { presumes_grants: true, ..self }
     }
 
+    /// Whether one is a clone of the other. Two that were made apart are never the same.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.claims, &other.claims) && self.timeout == other.timeout
+    }
+
     pub fn policy(&self) -> &Arc<Policy> {
         &self.policy
     }

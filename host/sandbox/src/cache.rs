@@ -3,13 +3,14 @@
 //! An entry is native code that runs unchecked. So the directory must be this user's alone, and
 //! an entry that is in any doubt is compiled anew.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use sha2::{Digest as _, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -73,24 +74,41 @@ pub fn make_private(directory: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// An entry is the plugin's hash, the hash of the code, and the code.
+/// An entry is the code and then its checksum. It is mapped as a shared library is, which spares two copies.
 fn read(engine: &Engine, entry: &Path, digest: Digest) -> Option<Component> {
-    let stored = fs::read(entry).ok()?;
-    let (checksum, code) = stored.strip_prefix(&digest.0)?.split_first_chunk()?;
-    if Digest::of(code).0 != *checksum {
-        return None;
-    }
-    // SAFETY: Wasmtime wants bytes that `serialize` made. These come from a directory that only
-    // this user can write, and match the checksum that was stored with them.
+    let mut file = BufReader::with_capacity(64 << 10, File::open(entry).ok()?);
+    let mut stored = [0; size_of::<Digest>()];
+    let code_bytes = file.get_ref().metadata().ok()?.len().checked_sub(stored.len() as u64)?;
+    let found = checksum(digest, file.by_ref().take(code_bytes)).ok()?;
+    file.read_exact(&mut stored).ok().filter(|()| stored == found)?;
+    // SAFETY: Wasmtime wants bytes that `serialize` made, which do not change. These are in a directory
+    // that only this user can write, they match their checksum, and an entry is only ever replaced whole.
     #[expect(unsafe_code)]
-    unsafe { Component::deserialize(engine, code) }.ok()
+    unsafe {
+        // A file system may forbid running its files.
+        Component::deserialize_file(engine, entry)
+            .ok()
+            .or_else(|| Component::deserialize(engine, fs::read(entry).ok()?).ok())
+    }
 }
 
 fn write(directory: &Path, entry: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    [&digest.0, &Digest::of(code).0, code].into_iter().try_for_each(|part| file.write_all(part))?;
+    file.write_all(code)?;
+    file.write_all(&checksum(digest, code)?)?;
     file.persist(entry)?;
     Ok(())
+}
+
+/// Covers the plugin's hash too, so that one plugin's entry is never taken for another's.
+fn checksum(plugin: Digest, mut code: impl BufRead) -> io::Result<[u8; 32]> {
+    let mut hash = Sha256::new_with_prefix(plugin.0);
+    while let chunk @ [_, ..] = code.fill_buf()? {
+        hash.update(chunk);
+        let read = chunk.len();
+        code.consume(read);
+    }
+    Ok(hash.finalize().into())
 }
 
 fn remove_old_entries(directory: &Path) {

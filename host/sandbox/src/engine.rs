@@ -71,6 +71,8 @@ fn pooled() -> Config {
     // Without the kernel's list of those, all that is kept would have to be restored.
     let kept = if PoolingAllocationConfig::is_pagemap_scan_available() { 512 << 10 } else { 0 };
     pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(kept).table_keep_resident(64 << 10);
+    // Each reload would otherwise leave its plugin's pages in slots of their own.
+    pool.max_unused_warm_slots(MAX_READY);
     let mut config = base();
     config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
     config

@@ -7,6 +7,7 @@ use std::io;
 use std::num::NonZeroI32;
 
 use bytes::BytesMut;
+use futures_util::FutureExt;
 use postgres_protocol::IsNull;
 use postgres_protocol::message::backend::{Header, Message};
 use postgres_protocol::message::frontend;
@@ -14,6 +15,7 @@ use rowgate_policy::{Code, Failure, Result};
 use tokio::io::AsyncWriteExt;
 
 use super::params::Param;
+use super::transaction::Statement;
 use super::{Connection, errors};
 
 const READ_BYTES: usize = 16 << 10;
@@ -37,7 +39,15 @@ impl Request {
         Self(BytesMut::with_capacity(2 << 10))
     }
 
-    pub fn push(&mut self, sql: &str, params: &[Param<'_>], wanted: Wanted) -> Result<()> {
+    pub fn then(self, statement: &Statement<'_>, wanted: Wanted) -> Result<Self> {
+        self.push(&statement.sql, &statement.params, wanted)
+    }
+
+    pub fn then_run(self, sql: &str) -> Result<Self> {
+        self.push(sql, &[], Wanted::Effect)
+    }
+
+    fn push(mut self, sql: &str, params: &[Param<'_>], wanted: Wanted) -> Result<Self> {
         let unsendable =
             || Failure::new(Code::LimitExceeded, "The statement or its parameters do not fit in a request.");
         let as_text = |param: &Param<'_>, out: &mut BytesMut| {
@@ -56,11 +66,21 @@ impl Request {
                 frontend::describe(b'P', "", out).and_then(|()| frontend::execute("", most.get(), out))
             }
         }
-        .map_err(|_| unsendable())
+        .map_err(|_| unsendable())?;
+        Ok(self)
     }
 }
 
 impl Connection {
+    /// Sends as much of `request` as goes without waiting. The rest must follow in an [exchange](Self::exchange).
+    pub(super) fn send_ahead(&self, Request(request): &mut Request) {
+        if !self.wire.library_has_written() {
+            self.wire.lend();
+            // The exchange meets any error again.
+            let _ = self.wire.clone().write_buf(request).now_or_never();
+        }
+    }
+
     /// Hands each reply to `take`, and returns whether the server is then outside any transaction.
     /// If this fails or is dropped, the wire stays lent and the connection must be interrupted.
     pub(super) async fn exchange(

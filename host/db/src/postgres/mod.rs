@@ -6,6 +6,7 @@ mod connect;
 mod connection;
 pub(crate) mod errors;
 mod exchange;
+mod head_start;
 mod lookup;
 pub(crate) mod meter;
 mod overlap;
@@ -29,7 +30,7 @@ use rowgate_policy::{Actor, Approved, Bound, Catalog, Column, Result, RowSet};
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
-use crate::driver::{Driver, Writing};
+use crate::driver::{Driver, Reading, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 use catalog::CatalogReader;
 pub(crate) use connect::{Target, is_connection_string};
@@ -78,6 +79,10 @@ impl Driver for Postgres {
 
     async fn look_up(&self, query: &Bound) -> Result<RowSet> {
         self.read_as_login(query).await
+    }
+
+    fn head_start(&self, actor: &Actor) -> Option<Box<dyn Reading>> {
+        self.open_read(actor)
     }
 
     async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {

@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
+use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult, Status};
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use rowgate_policy::{Code, Failure, Result};
 use tokio_util::task::TaskTracker;
@@ -34,6 +35,18 @@ pub(super) struct Outcome<T> {
     pub rolled_back: bool,
 }
 
+pub(super) struct Tried<T> {
+    result: Result<T>,
+    /// Whether it failed because its connection had died while it was idle.
+    was_stale: bool,
+}
+
+impl<T> Tried<T> {
+    pub fn unless_stale(self) -> Option<Result<T>> {
+        (!self.was_stale).then_some(self.result)
+    }
+}
+
 pub(super) struct Pool {
     connections: managed::Pool<Connector>,
     cancellations: TaskTracker,
@@ -55,14 +68,9 @@ impl Pool {
     ) -> Result<T> {
         let mut may_retry = true;
         loop {
-            let mut lease = self.lease().await?;
-            let outcome = tokio::time::timeout(limit, work(&lease)).await.map_err(|_| failures::timed_out(limit))?;
-            let stale = outcome.result.as_ref().is_err_and(|failure| lease.was_stale(failure));
-            if outcome.rolled_back && !lease.meter.is_spent() {
-                lease.release();
-            }
-            if !(stale && std::mem::take(&mut may_retry)) {
-                return outcome.result;
+            let Tried { result, was_stale } = self.lease().await?.run(limit, &work).await;
+            if !(was_stale && std::mem::take(&mut may_retry)) {
+                return result;
             }
             self.forget_idle();
         }
@@ -84,6 +92,12 @@ impl Pool {
     /// Leaves a connection ready. If that fails, whoever needs one learns why.
     pub async fn open_one(&self) {
         let _ = self.connections.get().await;
+    }
+
+    /// An open connection, at once, if no other is lent.
+    pub fn lease_if_unused(&self) -> Option<Lease<'static>> {
+        let Status { size, available, .. } = self.connections.status();
+        (size > 0 && available == size).then(|| self.lease().now_or_never()?.ok())?
     }
 
     /// One dead connection means that the others from before are dead too.
@@ -112,7 +126,34 @@ pub(super) struct Lease<'w> {
     _work: std::marker::PhantomData<&'w ()>,
 }
 
+impl Lease<'static> {
+    /// As [`Self::run`], in a task of its own.
+    pub fn run_later(
+        self,
+        limit: Duration,
+        work: impl for<'c> FnOnce(&'c Self) -> BoxFuture<'c, Outcome<()>> + Send + 'static,
+    ) {
+        self.cancellations.clone().spawn(self.run(limit, work));
+    }
+}
+
 impl Lease<'_> {
+    /// Gives the connection back if `work` ends its transaction within `limit`.
+    pub async fn run<T>(
+        mut self,
+        limit: Duration,
+        work: impl for<'c> FnOnce(&'c Self) -> BoxFuture<'c, Outcome<T>>,
+    ) -> Tried<T> {
+        let Ok(Outcome { result, rolled_back }) = tokio::time::timeout(limit, work(&self)).await else {
+            return Tried { result: Err(failures::timed_out(limit)), was_stale: false };
+        };
+        let was_stale = result.as_ref().is_err_and(|failure| self.was_stale(failure));
+        if rolled_back && !self.meter.is_spent() {
+            self.release();
+        }
+        Tried { result, was_stale }
+    }
+
     fn was_stale(&self, failure: &Failure) -> bool {
         self.reused && failure.code == Code::DatabaseUnavailable
     }

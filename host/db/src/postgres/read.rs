@@ -17,6 +17,7 @@ use super::{Connection, Postgres};
 use crate::{Allowance, Fetched};
 
 const BEGIN: &str = "begin read only";
+pub(super) const ROLLBACK: &str = "rollback";
 
 impl Postgres {
     pub(super) async fn read_rows(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
@@ -38,7 +39,7 @@ impl Postgres {
         let (actor, statement) = (approved.actor(), &as_given(approved));
         let rows = self.statements.run(actor.timeout(), |lease| {
             async move {
-                let read = self.read(lease, actor, bytes);
+                let mut read = self.read(lease, actor, bytes);
                 let (rows, rolled_back) = read.run(statement, Wanted::Columns).await;
                 read.outcome(rows, rolled_back)
             }
@@ -54,20 +55,32 @@ impl Postgres {
     }
 
     pub(super) fn read<'a>(&self, connection: &'a Connection, actor: &'a Actor, bytes: usize) -> Read<'a> {
-        connection.meter.allow(bytes);
-        let transaction = Transaction { client: &connection.client, actor, sent: Sent::Read };
-        Read { transaction, connection, pipeline: self.pipeline }
+        Read::new(connection, actor, bytes, if self.pipeline { Pace::AtOnce } else { Pace::StepByStep })
     }
+}
+
+/// How a transaction is sent.
+pub(super) enum Pace {
+    StepByStep,
+    /// In one round trip.
+    AtOnce,
+    /// As `AtOnce`, behind what is left to send of its [`opening`].
+    After(Request),
 }
 
 pub(super) struct Read<'a> {
     transaction: Transaction<'a>,
     connection: &'a Connection,
-    pipeline: bool,
+    pace: Pace,
 }
 
-impl Read<'_> {
-    pub async fn rows(self, statement: &Statement<'_>, wanted: u32) -> Outcome<Fetched<RowSet>> {
+impl<'a> Read<'a> {
+    pub fn new(connection: &'a Connection, actor: &'a Actor, bytes: usize, pace: Pace) -> Self {
+        connection.meter.allow(bytes);
+        Self { transaction: Transaction { client: &connection.client, actor, sent: Sent::Read }, connection, pace }
+    }
+
+    pub async fn rows(mut self, statement: &Statement<'_>, wanted: u32) -> Outcome<Fetched<RowSet>> {
         // One row more than is wanted tells whether there are more.
         let most = i32::try_from(wanted).ok().and_then(|wanted| NonZeroI32::new(wanted.saturating_add(1)));
         let (rows, rolled_back) = self.run(statement, Wanted::Rows(most.unwrap_or(NonZeroI32::MAX))).await;
@@ -97,12 +110,12 @@ impl Read<'_> {
             Ok(plans.pointer_mut("/0/Plan").map(Value::take).unwrap_or_default())
         };
         let plan = plan.await;
-        self.outcome(plan, self.transaction.run("rollback").await.is_ok())
+        self.outcome(plan, self.transaction.run(ROLLBACK).await.is_ok())
     }
 
     /// The whole transaction, and whether it is known to have ended. If the bytes run out after a
     /// row or more, those are the result.
-    async fn run(&self, statement: &Statement<'_>, wanted: Wanted) -> (Result<RowSet>, bool) {
+    async fn run(&mut self, statement: &Statement<'_>, wanted: Wanted) -> (Result<RowSet>, bool) {
         let actor = self.transaction.actor;
         let mut replies = Replies::new(actor.policy().catalog(), 2);
         let sent = self.send(statement, wanted, &mut replies).await;
@@ -121,23 +134,26 @@ impl Read<'_> {
         (rows, rolled_back)
     }
 
-    /// In one round trip, or else a step at a time. Either way nothing runs after an error but the rollback.
-    async fn send(&self, statement: &Statement<'_>, wanted: Wanted, replies: &mut Replies<'_>) -> Result<bool> {
-        let actor = Statement::becoming(self.transaction.actor);
-        let steps: [(&str, &[Param<'_>], _); 4] = [
-            (BEGIN, &[], Wanted::Effect),
-            (&actor.sql, &actor.params, Wanted::Effect),
-            (&statement.sql, &statement.params, wanted),
-            ("rollback", &[], Wanted::Effect),
-        ];
+    /// At any pace, nothing runs after an error but the rollback.
+    async fn send(&mut self, statement: &Statement<'_>, wanted: Wanted, replies: &mut Replies<'_>) -> Result<bool> {
+        let actor = self.transaction.actor;
+        let whole = |opening: Request| opening.then(statement, wanted)?.then_run(ROLLBACK);
+        let requests = match std::mem::replace(&mut self.pace, Pace::StepByStep) {
+            Pace::After(opening) => vec![whole(opening)?],
+            Pace::AtOnce => vec![whole(opening(actor)?)?],
+            Pace::StepByStep => vec![
+                Request::new().then_run(BEGIN)?,
+                Request::new().then(&Statement::becoming(actor), Wanted::Effect)?,
+                Request::new().then(statement, wanted)?,
+                Request::new().then_run(ROLLBACK)?,
+            ],
+        };
         let mut is_idle = true;
-        for together in steps.chunks(if self.pipeline { steps.len() } else { 1 }) {
-            let mut request = Request::new();
-            together.iter().try_for_each(|(sql, params, wanted)| request.push(sql, params, *wanted))?;
+        for request in requests {
             let replied = self.connection.exchange(request, |message| replies.take(message)).await;
             is_idle = replied.map_err(|error| errors::lost(&error))?;
             if replies.error.is_some() {
-                return Ok(is_idle || self.transaction.run("rollback").await.is_ok());
+                return Ok(is_idle || self.transaction.run(ROLLBACK).await.is_ok());
             }
         }
         Ok(is_idle)
@@ -157,7 +173,7 @@ impl Read<'_> {
         let placeholders: Vec<_> = arrays.iter().map(|(at, _)| format!("${}", at + 1)).collect();
         let unbound = Statement { params: cells.iter().map(|_| Param(None)).collect(), ..as_given(approved) };
         let types = steps.types_of(&placeholders.join(", "), &unbound).await?;
-        steps.run("rollback").await?;
+        steps.run(ROLLBACK).await?;
         for ((at, items), type_id) in arrays.iter().zip(types) {
             if let Some(element) = steps.catalog().base_type(type_id).and_then(|ty| ty.element) {
                 statement.params[*at] = Param::array(items, Form::of(element, steps.catalog()) == Form::Json);
@@ -171,7 +187,12 @@ impl Read<'_> {
     }
 }
 
-fn as_given(approved: &Approved) -> Statement<'_> {
+/// What comes before the statement.
+pub(super) fn opening(actor: &Actor) -> Result<Request> {
+    Request::new().then_run(BEGIN)?.then(&Statement::becoming(actor), Wanted::Effect)
+}
+
+pub(super) fn as_given(approved: &Approved) -> Statement<'_> {
     Statement {
         sql: approved.sql().to_owned(),
         params: approved.params().iter().map(Param::of).collect(),

@@ -72,6 +72,18 @@ impl Store {
         self.transaction(vec![(sql.to_owned(), params)]).await
     }
 
+    /// As [`Self::query`], for a statement that only reads a few rows by an index.
+    pub async fn look_up(&self, sql: &str, params: Vec<Value>) -> Result<Vec<Row>> {
+        let step = (sql.to_owned(), params);
+        if let Backend::Sqlite(file) = &self.backend
+            && self.migrated.initialized()
+            && let Some(rows) = file.read_at_once(&step)
+        {
+            return Ok(rows);
+        }
+        self.transaction(vec![step]).await
+    }
+
     /// As [`Self::query`], for several statements that take effect together. Returns the last one's rows.
     pub async fn transaction(&self, steps: Vec<Step>) -> Result<Vec<Row>> {
         self.migrated.get_or_try_init(|| self.migrate()).await?;

@@ -8,11 +8,13 @@ use std::time::{Duration, Instant};
 use rowgate_policy::Result;
 use rusqlite::types::Value as Stored;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use tokio::sync::Semaphore;
 
 use super::{Row, Step, Value};
 use crate::failures;
 
-const MAX_IDLE: usize = 4;
+/// Each takes a thread while it works, and SQLite lets only one write.
+const MAX_BUSY: usize = 4;
 /// How long to wait for another writer.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -23,18 +25,29 @@ pub(super) struct File(Arc<Shared>);
 struct Shared {
     path: PathBuf,
     idle: Mutex<Vec<Connection>>,
+    turns: Arc<Semaphore>,
 }
 
 impl File {
     pub fn at(path: PathBuf) -> Self {
-        Self(Arc::new(Shared { path, idle: Mutex::default() }))
+        Self(Arc::new(Shared { path, idle: Mutex::default(), turns: Arc::new(Semaphore::new(MAX_BUSY)) }))
     }
 
     pub async fn run(&self, steps: Vec<Step>) -> Result<Vec<Row>> {
-        let shared = Arc::clone(&self.0);
-        let rows =
-            tokio::task::spawn_blocking(move || shared.run(&steps)).await.unwrap_or_else(|error| Err(error.into()));
+        let (shared, turn) = (Arc::clone(&self.0), Arc::clone(&self.0.turns).acquire_owned().await);
+        let work = move || (shared.run(&steps), turn).0;
+        let rows = tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(error.into()));
         rows.map_err(|error| failures::unavailable(format!("{}: {error}.", self.0.path.display())))
+    }
+
+    /// Reads on this thread, which for a few rows is quicker than handing them to another. It waits for no lock.
+    pub fn read_at_once(&self, step: &Step) -> Option<Vec<Row>> {
+        let connection = self.0.idle().pop()?;
+        connection.busy_timeout(Duration::ZERO).ok()?;
+        let rows = query(&connection, step).ok()?;
+        connection.busy_timeout(PATIENCE).ok()?;
+        self.0.idle().push(connection);
+        Some(rows)
     }
 }
 
@@ -50,10 +63,7 @@ impl Shared {
                 transaction.commit().map(|()| rows)?
             }
         };
-        let mut idle = self.idle();
-        if idle.len() < MAX_IDLE {
-            idle.push(connection);
-        }
+        self.idle().push(connection);
         Ok(rows)
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use rowgate_audit::{Attempt, Kind, Recorder};
-use rowgate_db::{Allowance, Fetched};
+use rowgate_db::{Allowance, Fetched, HeadStart};
 use rowgate_policy::plan::{Field, Mutation, QueryPlan};
 use rowgate_policy::{Actor, Approved, Cell, Code, Column, Failure, Grant, Grants, Result, RowSet};
 use rowgate_sandbox::{Imports, JudgeQuestion, Question};
@@ -50,20 +50,19 @@ impl Scope {
         }
     }
 
-    async fn approve_sql(
-        &mut self,
-        attempt: &Attempt,
-        sql: &str,
-        params: Option<&[Cell]>,
-    ) -> Result<(Approved, Allowance)> {
+    /// The steps between SQL text and the gate.
+    fn admit_sql(&mut self, attempt: &Attempt, sql: &str) -> Result<Allowance> {
         let allowance = self.budget.next_query()?;
         let engine = self.database.driver.engine();
         attempt.statement(engine, sql);
         engine.ensure_raw_sql()?;
-        self.grants.require(Grant::Sql)?;
+        self.grants.require(Grant::Sql).map(|()| allowance)
+    }
+
+    async fn approve_sql(&self, attempt: &Attempt, sql: &str, params: Option<&[Cell]>) -> Result<Approved> {
         let approved = self.consult(|actor| actor.approve_sql(sql, params)).await?;
         attempt.tables(approved.table_names());
-        Ok((approved, allowance))
+        Ok(approved)
     }
 
     /// Without a number of its own, a plugin gets as many rows as an agent is shown.
@@ -71,8 +70,15 @@ impl Scope {
         left.at_most(wanted.unwrap_or_else(|| self.database.limits(self.caller.role()).max_rows))
     }
 
-    async fn rows(&mut self, attempt: &Attempt, approved: &Approved, allowance: Allowance) -> Result<RowSet> {
-        let rows = self.database.driver.query(approved, allowance).await?;
+    async fn rows(
+        &mut self,
+        attempt: &Attempt,
+        approved: &Approved,
+        allowance: Allowance,
+        start: HeadStart,
+    ) -> Result<RowSet> {
+        attempt.tables(approved.table_names());
+        let rows = self.database.driver.query(approved, allowance, start).await?;
         Ok(self.spend(attempt, rows))
     }
 
@@ -89,8 +95,7 @@ impl Scope {
             let allowance = self.capped(left, wanted);
             let approved = self.consult(|actor| approve(actor, allowance.rows)).await?;
             attempt.statement(approved.actor().engine(), approved.sql());
-            attempt.tables(approved.table_names());
-            Ok((approved.actor().clone(), self.rows(&attempt, &approved, allowance).await?))
+            Ok((approved.actor().clone(), self.rows(&attempt, &approved, allowance, HeadStart::default()).await?))
         };
         let rows = rows.await;
         attempt.finish(rows)
@@ -136,7 +141,8 @@ impl Imports for Scope {
     async fn check(&mut self, statement: String) -> Result<Vec<Column>> {
         let attempt = self.recorder.attempt(Kind::Check);
         let columns = async {
-            let (approved, left) = self.approve_sql(&attempt, &statement, None).await?;
+            let left = self.admit_sql(&attempt, &statement)?;
+            let approved = self.approve_sql(&attempt, &statement, None).await?;
             self.database.driver.check(&approved, left.bytes).await
         };
         let columns = columns.await;
@@ -146,8 +152,13 @@ impl Imports for Scope {
     async fn query(&mut self, statement: String, params: Vec<Cell>, max_rows: Option<u32>) -> Result<RowSet> {
         let attempt = self.recorder.attempt(Kind::Query);
         let rows = async {
-            let (approved, left) = self.approve_sql(&attempt, &statement, Some(&params)).await?;
-            self.rows(&attempt, &approved, self.capped(left, max_rows)).await
+            let left = self.admit_sql(&attempt, &statement)?;
+            let approve = |actor: &Actor| {
+                let start = self.database.driver.head_start(actor);
+                Ok((actor.approve_sql(&statement, Some(&params))?, start))
+            };
+            let (approved, start) = self.consult(approve).await?;
+            self.rows(&attempt, &approved, self.capped(left, max_rows), start).await
         };
         let rows = rows.await;
         attempt.finish(rows)
@@ -156,7 +167,8 @@ impl Imports for Scope {
     async fn explain(&mut self, statement: String, params: Vec<Cell>) -> Result<String> {
         let attempt = self.recorder.attempt(Kind::Explain);
         let explanation = async {
-            let (approved, left) = self.approve_sql(&attempt, &statement, Some(&params)).await?;
+            let left = self.admit_sql(&attempt, &statement)?;
+            let approved = self.approve_sql(&attempt, &statement, Some(&params)).await?;
             let plan = self.database.driver.explain(&approved, left.bytes).await?;
             self.budget.spend(0, plan.bytes);
             Ok(plan.value.to_string())

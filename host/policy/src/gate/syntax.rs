@@ -49,12 +49,13 @@ pub(super) fn parse<T: Send>(
     // Sized by the tokens rather than the measured depth, so that safety needs no estimate.
     // Pages that stay untouched cost nothing.
     let stack = BASE_STACK + tokens.len().min(PARSER_MAX_LEVELS) * STACK_PER_LEVEL;
-    if depth <= SHALLOW {
-        return stacker::maybe_grow(stack, stack, parse);
+    if depth <= SHALLOW && stacker::remaining_stack().is_some_and(|left| left >= stack) {
+        return parse();
     }
-    thread::scope(|scope| {
-        let parser = thread::Builder::new().stack_size(stack).spawn_scoped(scope, parse);
-        parser.ok().and_then(|parser| parser.join().ok()).unwrap_or_else(|| Err(too_deep()))
+    thread::scope(|scope| match thread::Builder::new().stack_size(stack).spawn_scoped(scope, parse) {
+        Ok(parser) => parser.join().unwrap_or_else(|_| Err(too_deep())),
+        Err(error) => Err(Failure::new(Code::LimitExceeded, format!("The host has no room to parse this: {error}."))
+            .with_hint("Send a shorter statement, or try again.")),
     })
 }
 

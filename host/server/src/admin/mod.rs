@@ -38,12 +38,20 @@ impl AdminStore {
         self.transaction(vec![step(sql, params)]).await
     }
 
-    /// A timeout or a missing grant here is no fault of the caller's, whatever it would be elsewhere.
+    async fn look_up(&self, sql: &str, params: impl Into<Vec<Value>>) -> Result<Vec<Row>> {
+        self.0.look_up(sql, params.into()).await.map_err(outage)
+    }
+
     async fn transaction(&self, steps: Vec<Step>) -> Result<Vec<Row>> {
-        self.0.transaction(steps).await.map_err(|failure| match failure.code {
-            Code::DatabaseUnavailable => failure,
-            _ => Failure::new(Code::DatabaseUnavailable, failure.reason),
-        })
+        self.0.transaction(steps).await.map_err(outage)
+    }
+}
+
+/// A timeout or a missing grant here is no fault of the caller's, whatever it would be elsewhere.
+fn outage(failure: Failure) -> Failure {
+    match failure.code {
+        Code::DatabaseUnavailable => failure,
+        _ => Failure::new(Code::DatabaseUnavailable, failure.reason),
     }
 }
 

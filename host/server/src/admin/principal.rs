@@ -72,14 +72,14 @@ impl AdminStore {
             "{SELECT} join rowgate_keys k on k.identity = i.name \
              where k.hash = $1 and k.revoked is null and (k.expires is null or k.expires > $2)"
         );
-        at_most_one(&self.query(&sql, [secret::hash(key).into(), now()]).await?)
+        at_most_one(&self.look_up(&sql, [secret::hash(key).into(), now()]).await?)
     }
 
     /// The identity whose claims have this `sub`.
     pub async fn of_subject(&self, sub: &str) -> Result<Option<Principal>> {
         // None is stored with a NUL, which Postgres would take for an error.
         let sub = Some(sub).filter(|sub| !sub.contains('\0'));
-        at_most_one(&self.query(&format!("{SELECT} where i.subject = $1"), [sub.into()]).await?)
+        at_most_one(&self.look_up(&format!("{SELECT} where i.subject = $1"), [sub.into()]).await?)
     }
 }
 

@@ -1,0 +1,56 @@
+//! Sends the opening of a read before its statement is known, so that the server works while the gate does.
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use rowgate_policy::{Actor, Approved, Cell, Result, RowSet};
+
+use super::Postgres;
+use super::exchange::Request;
+use super::pool::{Lease, Outcome};
+use super::read::{self, Pace, ROLLBACK, Read};
+use crate::driver::Reading;
+use crate::{Allowance, Fetched};
+
+/// A read-only transaction in which nothing has run but the settings of its actor.
+struct Opened {
+    actor: Actor,
+    /// Absent once a read has them. The request holds whatever the socket has yet to take.
+    parts: Option<(Lease<'static>, Request)>,
+}
+
+impl Postgres {
+    /// Beside other statements the server is busy anyway, and a second write would only cost.
+    pub(super) fn open_read(&self, actor: &Actor) -> Option<Box<dyn Reading>> {
+        let lease = self.pipeline.then(|| self.statements.lease_if_unused()).flatten()?;
+        let mut request = read::opening(actor).ok()?;
+        lease.send_ahead(&mut request);
+        Some(Box::new(Opened { actor: actor.clone(), parts: Some((lease, request)) }))
+    }
+}
+
+#[async_trait]
+impl Reading for Opened {
+    async fn query(mut self: Box<Self>, approved: &Approved, allowance: Allowance) -> Option<Result<Fetched<RowSet>>> {
+        // How to bind JSON may take a transaction of its own to find out.
+        let has_json = approved.params().iter().any(|cell| matches!(cell, Cell::Json(_)));
+        let (actor, statement) = (approved.actor(), &read::as_given(approved));
+        let (lease, opening) = self.parts.take_if(|_| actor.is(&self.actor) && !has_json)?;
+        let rows = lease.run(actor.timeout(), |lease| {
+            Read::new(lease, actor, allowance.bytes, Pace::After(opening)).rows(statement, allowance.rows).boxed()
+        });
+        rows.await.unless_stale()
+    }
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        let Some((lease, opening)) = self.parts.take() else { return };
+        lease.run_later(self.actor.timeout(), move |lease| {
+            async move {
+                let is_idle = async { lease.exchange(opening.then_run(ROLLBACK).ok()?, |_| Ok(())).await.ok() };
+                Outcome { result: Ok(()), rolled_back: is_idle.await == Some(true) }
+            }
+            .boxed()
+        });
+    }
+}
