@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
+use crate::catalog::SIGNED_IN;
+
 /// A user as the operator names one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum User {
@@ -122,7 +124,7 @@ impl Identity {
 
     /// The claims that Supabase would put in this user's token, and over them `more`.
     pub fn of_account(account: Account, more: &Claims, db_role: Option<String>) -> Self {
-        let role = db_role.as_deref().unwrap_or("authenticated");
+        let role = db_role.as_deref().unwrap_or(SIGNED_IN);
         let claims = [
             ("sub", Some(account.id.into())),
             ("role", Some(role.into())),

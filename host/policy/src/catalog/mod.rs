@@ -16,7 +16,7 @@ pub use lazy::LazyList;
 pub use relation::{
     Attribute, Clause, ForeignKey, Privilege, Read, Relation, RelationKind, RowPolicy, SharedPrivileges,
 };
-pub use role::{DbRole, Schema};
+pub use role::{ANON, DbRole, READ_ALL, SIGNED_IN, Schema};
 pub use routine::{Body, Operator, Origin, Parameter, Passing, Routine, Signature};
 pub use types::{Cast, Type, TypeKind};
 pub use value_type::ValueType;
@@ -224,8 +224,8 @@ impl Catalog {
 
     /// Whether the database has `auth.uid()` and Supabase's roles.
     pub fn is_supabase(&self) -> bool {
-        self.role("anon").is_some()
-            && self.role("authenticated").is_some()
+        self.role(ANON).is_some()
+            && self.role(SIGNED_IN).is_some()
             && self.routines.named("uid").any(|routine| routine.schema == "auth")
     }
 

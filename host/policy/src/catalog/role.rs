@@ -2,6 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Supabase's role for a caller who is logged out.
+pub const ANON: &str = "anon";
+/// Supabase's role for a user.
+pub const SIGNED_IN: &str = "authenticated";
+/// Reads every table and obeys row-level security: where an over-powered login steps down to.
+pub const READ_ALL: &str = "pg_read_all_data";
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct DbRole {
     pub name: String,

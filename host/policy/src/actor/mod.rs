@@ -1,0 +1,117 @@
+//! An identity under a policy: which database role it takes, and what that role can reach.
+
+mod fitness;
+mod rights;
+mod standing;
+mod tables;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::catalog::{ANON, READ_ALL, SIGNED_IN};
+use crate::name::quote_if_needed;
+use crate::{Claims, Code, Engine, Failure, Identity, Policy, Result};
+pub(crate) use standing::Standing;
+pub(crate) use tables::masked;
+
+/// One caller's view of a database.
+#[derive(Debug, Clone)]
+pub struct Actor {
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) standing: Arc<Standing>,
+    claims: Arc<Claims>,
+    /// Whether its role stands in for a login that would bypass row-level security.
+    stepped_down: bool,
+    presumes_grants: bool,
+    timeout: Duration,
+}
+
+impl Actor {
+    pub fn new(policy: Arc<Policy>, identity: &Identity) -> Result<Self> {
+        let catalog = &policy.catalog;
+        let standing_of = |name: &str| match catalog.role(name) {
+            Some(role) => Ok(policy.standing(role)),
+            None => Err(Failure::blocked(
+                Code::PermissionDenied,
+                format!("The database has no role {}.", quote_if_needed(name)),
+                "The operator can create it, or name the role that the RLS policies are for with --db-role.",
+            )),
+        };
+        let mut stepped_down = false;
+        let standing = match identity.db_role.as_deref().or(identity.claims.text("role")) {
+            _ if !catalog.engine.has_roles() && identity.db_role.is_none() => standing_of(&catalog.login)?,
+            _ if !catalog.engine.has_roles() => {
+                let reason = format!("On {}, Rowgate cannot switch to a database role.", catalog.engine);
+                let hint = "Leave out --db-role. Statements run as the login, and `row_scope` in the policy keeps users apart.";
+                return Err(Failure::blocked(Code::CapabilityDenied, reason, hint));
+            }
+            Some(name) => standing_of(name)?,
+            None if catalog.is_supabase() && identity.claims.is_empty() => standing_of(ANON)?,
+            None if catalog.is_supabase() => standing_of(SIGNED_IN)?,
+            None => {
+                let login = standing_of(&catalog.login)?;
+                let lesser = login.unfit.as_ref().and_then(|_| standing_of(READ_ALL).ok());
+                let lesser = lesser.filter(|standing| standing.unfit.is_none());
+                stepped_down = lesser.is_some();
+                lesser.unwrap_or(login)
+            }
+        };
+        let claims = Arc::new(identity.claims.clone().or_role(&standing.role));
+        let timeout = policy.limits().timeout();
+        Ok(Self { policy, standing, claims, stepped_down, presumes_grants: false, timeout })
+    }
+
+    /// Describes the schema as if the database granted all that the policy opens. The database
+    /// still has the last word on whatever runs.
+    #[must_use]
+    pub fn presuming_grants(self) -> Self {
+        Self { presumes_grants: true, ..self }
+    }
+
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.policy
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.policy.catalog.engine
+    }
+
+    pub fn db_role(&self) -> &str {
+        &self.standing.role
+    }
+
+    pub fn claims(&self) -> &Claims {
+        &self.claims
+    }
+
+    /// What a driver sets `search_path` to, so that the server resolves names as the gate did.
+    pub fn path_setting(&self) -> &str {
+        &self.standing.path_setting
+    }
+
+    pub(crate) fn search_path(&self) -> &[String] {
+        &self.standing.search_path
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// For an operator's command that is given more or less time than the policy gives an agent.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// What the operator may not expect of this identity under this policy.
+    pub fn surprises(&self) -> impl Iterator<Item = String> {
+        let has_identity = self.claims.iter().any(|(name, _)| name != "role");
+        let is_idle =
+            has_identity && matches!(self.engine(), Engine::Sqlite | Engine::MySql) && !self.policy.has_row_scope();
+        let idle = format!(
+            "{} has no row-level security and the policy has no `row_scope`, so every user sees every row",
+            self.engine()
+        );
+        self.policy.surprises().chain(is_idle.then_some(idle))
+    }
+}

@@ -1,0 +1,74 @@
+//! What follows from being one database role. A policy works it out once for each.
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+use super::fitness::unfitness;
+use crate::catalog::{Catalog, DbRole, READ_ALL};
+use crate::documents::Listing;
+use crate::name::{EXTENSION_SCHEMA, quote, split_identifiers};
+use crate::{Engine, Failure};
+
+#[derive(Debug)]
+pub(crate) struct Standing {
+    pub(super) role: String,
+    /// Itself, `public`, and every role whose rights it has.
+    pub(super) rights_of: HashSet<String>,
+    pub(super) schemas: HashSet<String>,
+    pub(super) search_path: Vec<String>,
+    /// The setting under which the server searches the same schemas.
+    pub(super) path_setting: String,
+    /// Why no statement may run as this role.
+    pub(super) unfit: Option<Failure>,
+    /// By the database's grants, and with those presumed. Each is made when it is first asked for.
+    pub(super) listings: [OnceLock<Listing>; 2],
+}
+
+impl Standing {
+    pub(crate) fn of(role: &DbRole, catalog: &Catalog) -> Self {
+        let mut rights_of = HashSet::from(["public".to_owned()]);
+        let mut pending = vec![role];
+        while let Some(role) = pending.pop() {
+            if rights_of.insert(role.name.clone()) {
+                pending.extend(role.inherits.iter().filter_map(|name| catalog.role(name)));
+            }
+        }
+        let schemas = catalog
+            .schemas
+            .iter()
+            .filter(|schema| rights_of.contains(READ_ALL) || schema.users.iter().any(|user| rights_of.contains(user)))
+            .map(|schema| schema.name.clone())
+            .collect();
+        let unfit = unfitness(role, &rights_of, catalog);
+        let (search_path, path_setting, listings) = Default::default();
+        let standing = Self { role: role.name.clone(), rights_of, schemas, search_path, path_setting, unfit, listings };
+        let setting = match catalog.engine {
+            Engine::Postgres => format!("{}, {EXTENSION_SCHEMA}", catalog.search_path),
+            _ => catalog.search_path.clone(),
+        };
+        let usable: Vec<_> = standing.usable(&setting).iter().map(|schema| quote(schema)).collect();
+        // Temporary tables come last, or the server would search them first.
+        let path_setting = if usable.is_empty() { "pg_catalog".to_owned() } else { usable.join(", ") } + ", pg_temp";
+        Self { search_path: standing.expand_path(&setting), path_setting, ..standing }
+    }
+
+    /// The schemas that the server searches under this `search_path`, in order.
+    pub(crate) fn expand_path(&self, setting: &str) -> Vec<String> {
+        let mut path = self.usable(setting);
+        if !path.iter().any(|schema| schema == "pg_catalog") {
+            path.insert(0, "pg_catalog".to_owned());
+        }
+        path
+    }
+
+    fn usable(&self, setting: &str) -> Vec<String> {
+        let mut path = Vec::new();
+        for schema in split_identifiers(setting, ',') {
+            let schema = if schema == "$user" { self.role.clone() } else { schema };
+            if self.schemas.contains(&schema) && !path.contains(&schema) {
+                path.push(schema);
+            }
+        }
+        path
+    }
+}
