@@ -5,9 +5,9 @@ use pg_query::NodeEnum;
 use pg_query::protobuf::{self as pg, AExprKind, BoolExprType, Node, a_const};
 
 use super::from::From;
+use super::node::word;
 use super::types::COMPARISONS;
 use super::uses::{Comparison, Conditions};
-use super::walk::word;
 use crate::name::quote;
 
 const AGGREGATES: &[&str] = &["count", "sum", "avg", "min", "max"];

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use pg_query::NodeEnum;
 use pg_query::protobuf::{self as pg, JoinType, Node};
 
-use super::walk::{offset, word};
+use super::node::{offset, word};
 
 #[derive(Default)]
 pub(super) struct From<'a> {

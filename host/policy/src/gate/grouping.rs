@@ -4,8 +4,8 @@ use pg_query::NodeEnum;
 use pg_query::protobuf::{self as pg, Node, a_const};
 
 use super::from::From;
+use super::node::{offset, word};
 use super::uses::{GroupKey, Grouping};
-use super::walk::{offset, word};
 
 /// The plain columns among the items of `GROUP BY`, however they are referred to.
 pub(super) fn of(select: &pg::SelectStmt) -> Option<Grouping> {

@@ -7,6 +7,7 @@
 //! columns and filtered rows ([`rewrite`]).
 
 mod allowlist;
+mod collector;
 mod conditions;
 mod definition;
 mod depth;
@@ -14,6 +15,7 @@ mod from;
 mod functions;
 mod grouping;
 mod mention;
+mod node;
 mod plpgsql;
 mod relations;
 mod review;

@@ -1,66 +1,49 @@
-//! Walks a whole parse tree and collects what it uses.
+//! Walks a whole parse tree, and shows each node that uses something to a [`Collector`].
 //!
 //! Two things make the walk complete. A node of a kind that is not listed here is refused, and a
 //! listed kind must name all of its fields, or this file does not compile.
 
-use std::collections::{HashMap, HashSet};
-
 use pg_query::NodeEnum;
-use pg_query::protobuf::{self as pg, AExprKind, Node, SubLinkType, a_const};
+use pg_query::protobuf::{self as pg, Node};
 
+use super::collector::Collector;
 use super::statement::{row_lock, write_detected};
-use super::uses::{Call, Field, Offset, OperatorUse, QualifiedColumn, RelationUse, Source, TypeUse, Uses};
-use super::{conditions, grouping};
-use crate::name::Name;
+use super::uses::Uses;
 use crate::{Code, Failure, Result};
 
-/// The wire protocol binds no more parameters than this.
-const MAX_PARAMS: usize = i16::MAX as usize;
-
 pub(super) fn collect(statements: &[&Node]) -> Result<Uses> {
-    let mut walker = Walker::default();
-    statements.iter().for_each(|statement| walker.close(statement));
-    statements.iter().try_for_each(|statement| statement.walk(&mut walker))?;
-    Ok(walker.uses)
-}
-
-#[derive(Default)]
-struct Walker {
-    uses: Uses,
-    /// How many enclosing `WITH` clauses define each name.
-    ctes: HashMap<String, usize>,
-    /// The method of the `TABLESAMPLE` whose table comes next.
-    sample_method: Offset,
-    /// The queries into which the planner moves no condition from outside.
-    closed: HashSet<*const pg::SelectStmt>,
+    let mut collector = Collector::default();
+    statements.iter().for_each(|statement| collector.close(statement));
+    statements.iter().try_for_each(|statement| statement.walk(&mut collector))?;
+    Ok(collector.into_uses())
 }
 
 trait Walk {
-    fn walk(&self, walker: &mut Walker) -> Result<()>;
+    fn walk(&self, collector: &mut Collector) -> Result<()>;
 }
 
 impl<T: Walk> Walk for Option<T> {
-    fn walk(&self, walker: &mut Walker) -> Result<()> {
-        self.iter().try_for_each(|inner| inner.walk(walker))
+    fn walk(&self, collector: &mut Collector) -> Result<()> {
+        self.iter().try_for_each(|inner| inner.walk(collector))
     }
 }
 
 impl<T: Walk> Walk for Vec<T> {
-    fn walk(&self, walker: &mut Walker) -> Result<()> {
-        self.iter().try_for_each(|inner| inner.walk(walker))
+    fn walk(&self, collector: &mut Collector) -> Result<()> {
+        self.iter().try_for_each(|inner| inner.walk(collector))
     }
 }
 
 impl<T: Walk> Walk for Box<T> {
-    fn walk(&self, walker: &mut Walker) -> Result<()> {
-        T::walk(self, walker)
+    fn walk(&self, collector: &mut Collector) -> Result<()> {
+        T::walk(self, collector)
     }
 }
 
 macro_rules! leaves {
     ($($leaf:ty),*) => {$(
         impl Walk for $leaf {
-            fn walk(&self, _: &mut Walker) -> Result<()> {
+            fn walk(&self, _: &mut Collector) -> Result<()> {
                 Ok(())
             }
         }
@@ -68,14 +51,14 @@ macro_rules! leaves {
 }
 leaves!(bool, i32, u32, String, pg::String, pg::Integer, pg::AStar, pg::JsonFormat, pg::JsonReturning);
 
-/// Walks every field of each kind, after the `Walker` method that notes what the node itself uses.
+/// Walks every field of each kind, after the `Collector` method that notes what the node itself uses.
 macro_rules! branches {
     ($($kind:ident { $($field:ident),* } $(=> $note:ident $(($word:literal))?)?;)*) => {$(
         impl Walk for pg::$kind {
-            fn walk(&self, walker: &mut Walker) -> Result<()> {
-                $(walker.$note(self $(, $word)?)?;)?
+            fn walk(&self, collector: &mut Collector) -> Result<()> {
+                $(collector.$note(self $(, $word)?)?;)?
                 let pg::$kind { $($field),* } = self;
-                $($field.walk(walker)?;)*
+                $($field.walk(collector)?;)*
                 Ok(())
             }
         }
@@ -162,19 +145,19 @@ branches! {
 }
 
 impl Walk for pg::AConst {
-    fn walk(&self, walker: &mut Walker) -> Result<()> {
-        walker.uses.has_untyped_values |= matches!(self.val, Some(a_const::Val::Sval(_)));
+    fn walk(&self, collector: &mut Collector) -> Result<()> {
+        collector.constant(self);
         Ok(())
     }
 }
 
 impl Walk for Node {
-    fn walk(&self, walker: &mut Walker) -> Result<()> {
+    fn walk(&self, collector: &mut Collector) -> Result<()> {
         macro_rules! allowed {
             ($($kind:ident)*) => {
                 match &self.node {
                     None => Ok(()),
-                    $(Some(NodeEnum::$kind(node)) => node.walk(walker),)*
+                    $(Some(NodeEnum::$kind(node)) => node.walk(collector),)*
                     Some(other) => Err(refuse(other)),
                 }
             };
@@ -206,7 +189,7 @@ fn refuse(node: &NodeEnum) -> Failure {
 }
 
 impl Walk for pg::SelectStmt {
-    fn walk(&self, walker: &mut Walker) -> Result<()> {
+    fn walk(&self, collector: &mut Collector) -> Result<()> {
         let Self {
             into_clause,
             locking_clause,
@@ -235,9 +218,8 @@ impl Walk for pg::SelectStmt {
         if !locking_clause.is_empty() {
             return Err(row_lock());
         }
-        walker.uses.groupings.extend(grouping::of(self));
-        walker.uses.conditions.push(conditions::of(self, walker.closed.contains(&(&raw const *self))));
-        let defined = with_clause.as_ref().map(|with| walker.define_ctes(with)).transpose()?;
+        collector.select(self);
+        let defined = with_clause.as_ref().map(|with| walk_ctes(with, collector)).transpose()?;
         let clauses: [&dyn Walk; 13] = [
             from_clause,
             distinct_clause,
@@ -253,227 +235,27 @@ impl Walk for pg::SelectStmt {
             limit_offset,
             limit_count,
         ];
-        clauses.iter().try_for_each(|clause| clause.walk(walker))?;
-        for name in defined.into_iter().flatten() {
-            walker.ctes.entry(name.to_owned()).and_modify(|count| *count -= 1);
-        }
+        clauses.iter().try_for_each(|clause| clause.walk(collector))?;
+        defined.into_iter().flatten().for_each(|name| collector.leave_cte(name));
         Ok(())
     }
 }
 
-impl Walker {
-    /// A CTE sees those before it. Only under `RECURSIVE` does it see itself and those after it;
-    /// otherwise their names mean tables.
-    fn define_ctes<'a>(&mut self, with: &'a pg::WithClause) -> Result<Vec<&'a str>> {
-        let name_of = |cte: &'a Node| match &cte.node {
-            Some(NodeEnum::CommonTableExpr(cte)) => cte.ctename.as_str(),
-            _ => "",
-        };
-        for cte in &with.ctes {
-            if !with.recursive {
-                cte.walk(self)?;
-            }
-            *self.ctes.entry(name_of(cte).to_owned()).or_default() += 1;
+/// Returns the names that it brought into scope. A CTE sees those before it. Only under `RECURSIVE`
+/// does it see itself and those after it; otherwise their names mean tables.
+fn walk_ctes<'a>(with: &'a pg::WithClause, collector: &mut Collector) -> Result<Vec<&'a str>> {
+    let name_of = |cte: &'a Node| match &cte.node {
+        Some(NodeEnum::CommonTableExpr(cte)) => cte.ctename.as_str(),
+        _ => "",
+    };
+    for cte in &with.ctes {
+        if !with.recursive {
+            cte.walk(collector)?;
         }
-        if with.recursive {
-            with.ctes.walk(self)?;
-        }
-        Ok(with.ctes.iter().map(name_of).collect())
+        collector.enter_cte(name_of(cte));
     }
-
-    fn relation(&mut self, node: &pg::RangeVar) -> Result<()> {
-        let sample_method = self.sample_method.take();
-        let name = match node.schemaname.as_str() {
-            "" if self.ctes.get(&node.relname).is_some_and(|count| *count > 0) => return Ok(()),
-            "" => Name::bare(&node.relname),
-            schema => Name::qualified(schema, &node.relname),
-        };
-        self.uses.relations.push(RelationUse {
-            name,
-            with_children: node.inh,
-            alias: node.alias.as_ref().map(|alias| alias.aliasname.clone()),
-            renames_columns: node.alias.as_ref().is_some_and(|alias| !alias.colnames.is_empty()),
-            sample_method,
-            at: offset(node.location),
-        });
-        Ok(())
+    if with.recursive {
+        with.ctes.walk(collector)?;
     }
-
-    fn call(&mut self, node: &pg::FuncCall) -> Result<()> {
-        let ordered = if node.agg_within_group { node.agg_order.len() } else { 0 };
-        let (name, arity) = (name(&node.funcname), Some(node.args.len() + ordered));
-        // The grammar writes these in `pg_catalog`, where an older server sees a plain name.
-        match (name.schema.as_deref(), name.name.as_str(), arity) {
-            (Some("pg_catalog"), "json_object", _) => {
-                self.uses.calls.push(Call { name: Name::bare("json_object"), arity, constant: None, at: None })
-            }
-            (Some("pg_catalog"), "system_user", Some(0)) => return self.newer_syntax(node, "system_user"),
-            _ => {}
-        }
-        let constant = node.args.first().and_then(string_constant);
-        self.uses.calls.push(Call { name, arity, constant, at: offset(node.location) });
-        Ok(())
-    }
-
-    /// A sampling method is a function of one argument.
-    fn sample(&mut self, node: &pg::RangeTableSample) -> Result<()> {
-        self.sample_method = offset(node.location);
-        self.uses.calls.push(Call {
-            name: name(&node.method),
-            arity: Some(1),
-            constant: None,
-            at: offset(node.location),
-        });
-        Ok(())
-    }
-
-    fn newer_syntax<T>(&mut self, _: &T, keyword: &str) -> Result<()> {
-        self.uses.calls.push(Call { name: Name::bare(keyword), arity: None, constant: None, at: None });
-        Ok(())
-    }
-
-    fn json_function(&mut self, node: &pg::JsonFuncExpr) -> Result<()> {
-        ["json_exists", "json_query", "json_value"].iter().try_for_each(|keyword| self.newer_syntax(node, keyword))
-    }
-
-    fn function_in_from(&mut self, node: &pg::RangeFunction) -> Result<()> {
-        let first = node.functions.first().and_then(|entry| match &entry.node {
-            Some(NodeEnum::List(entry)) => entry.items.first()?.node.as_ref(),
-            _ => None,
-        });
-        let function = match first {
-            Some(NodeEnum::FuncCall(call)) => Some(name(&call.funcname)),
-            _ => None,
-        };
-        let alias = node.alias.as_ref();
-        let known_as =
-            alias.map(|alias| &alias.aliasname).or(function.as_ref().map(|function| &function.name)).cloned();
-        let columns = alias.into_iter().flat_map(|alias| &alias.colnames).filter_map(word).map(str::to_owned).collect();
-        // One with a list of column definitions is a row.
-        if node.coldeflist.is_empty() {
-            self.uses.sources.entry(known_as).or_default().push(Source { function, columns });
-        }
-        Ok(())
-    }
-
-    fn value_function(&mut self, node: &pg::SqlValueFunction) -> Result<()> {
-        use pg::SqlValueFunctionOp::{SvfopCurrentRole, SvfopCurrentUser, SvfopUser};
-        self.uses.names_user |= matches!(node.op(), SvfopCurrentRole | SvfopCurrentUser | SvfopUser);
-        Ok(())
-    }
-
-    fn column(&mut self, node: &pg::ColumnRef) -> Result<()> {
-        match node.fields.last().and_then(word) {
-            Some(last) => self.uses.words.extend([last.to_owned()]),
-            None => self.uses.has_star = true,
-        }
-        if let [.., schema, table, _] = node.fields.as_slice()
-            && let (Some(schema), Some(table), Some(at)) = (word(schema), word(table), offset(node.location))
-        {
-            let (schema, table, extra_parts) = (schema.to_owned(), table.to_owned(), node.fields.len() - 2);
-            self.uses.qualified.push(QualifiedColumn { schema, table, extra_parts, at });
-        }
-        if let [.., qualifier, last] = node.fields.as_slice()
-            && let Some(name) = word(last)
-        {
-            self.uses.fields.push(Field { name: name.to_owned(), qualifier: word(qualifier).map(str::to_owned) });
-        }
-        Ok(())
-    }
-
-    fn indirection(&mut self, node: &pg::AIndirection) -> Result<()> {
-        let fields = node.indirection.iter().filter_map(word);
-        self.uses.fields.extend(fields.map(|name| Field { name: name.to_owned(), qualifier: None }));
-        Ok(())
-    }
-
-    fn operation(&mut self, node: &pg::AExpr) -> Result<()> {
-        use AExprKind::{AexprBetween, AexprBetweenSym, AexprNotBetween, AexprNotBetweenSym};
-        match node.kind() {
-            AexprBetween | AexprBetweenSym => ["<=", ">="].iter().try_for_each(|op| self.compares(node, op)),
-            AexprNotBetween | AexprNotBetweenSym => ["<", ">"].iter().try_for_each(|op| self.compares(node, op)),
-            _ => self.operator(name(&node.name), if node.lexpr.is_some() { 2 } else { 1 }, offset(node.location)),
-        }
-    }
-
-    fn close(&mut self, query: &Node) {
-        if let Some(NodeEnum::SelectStmt(query)) = &query.node {
-            self.closed.insert(&raw const **query);
-        }
-    }
-
-    fn sublink(&mut self, node: &pg::SubLink) -> Result<()> {
-        node.subselect.iter().filter(|_| node.testexpr.is_none()).for_each(|query| self.close(query));
-        match node.oper_name.as_slice() {
-            [] if node.sub_link_type() == SubLinkType::AnySublink => self.compares(node, "="),
-            [] => Ok(()),
-            operator => self.operator(name(operator), 2, offset(node.location)),
-        }
-    }
-
-    fn sort(&mut self, node: &pg::SortBy) -> Result<()> {
-        if node.use_op.is_empty() { Ok(()) } else { self.operator(name(&node.use_op), 2, offset(node.location)) }
-    }
-
-    fn case(&mut self, node: &pg::CaseExpr) -> Result<()> {
-        if node.arg.is_some() { self.compares(node, "=") } else { Ok(()) }
-    }
-
-    fn join(&mut self, node: &pg::JoinExpr) -> Result<()> {
-        if node.is_natural || !node.using_clause.is_empty() { self.compares(node, "=") } else { Ok(()) }
-    }
-
-    /// An operator that the syntax implies, and that the server looks up like a written one.
-    fn compares<T>(&mut self, _: &T, operator: &str) -> Result<()> {
-        self.operator(Name::bare(operator), 2, None)
-    }
-
-    fn operator(&mut self, name: Name, arity: usize, at: Offset) -> Result<()> {
-        self.uses.operators.push(OperatorUse { name, arity, at });
-        Ok(())
-    }
-
-    fn type_name(&mut self, node: &pg::TypeName) -> Result<()> {
-        self.uses.types.push(TypeUse { name: name(&node.names), at: offset(node.location) });
-        Ok(())
-    }
-
-    fn param(&mut self, node: &pg::ParamRef) -> Result<()> {
-        let number = usize::try_from(node.number).ok().filter(|number| (1..=MAX_PARAMS).contains(number));
-        let number = number.ok_or_else(|| {
-            let failure = Failure::new(Code::InvalidSql, format!("there is no parameter ${}", node.number));
-            failure.with_sqlstate("42P02").with_hint(format!("Number the parameters from $1, up to ${MAX_PARAMS}."))
-        })?;
-        self.uses.has_untyped_values = true;
-        self.uses.params = self.uses.params.max(number);
-        Ok(())
-    }
-}
-
-pub(super) fn word(node: &Node) -> Option<&str> {
-    match &node.node {
-        Some(NodeEnum::String(word)) => Some(&word.sval),
-        _ => None,
-    }
-}
-
-/// The last two parts of a dotted name. The server refuses a first one that is not its database.
-fn name(parts: &[Node]) -> Name {
-    let mut parts = parts.iter().rev().filter_map(word).map(str::to_owned);
-    Name { name: parts.next().unwrap_or_default(), schema: parts.next() }
-}
-
-/// The value of `'…'`, or of `'…'::text` as stored definitions spell it.
-fn string_constant(node: &Node) -> Option<String> {
-    match node.node.as_ref()? {
-        NodeEnum::AConst(pg::AConst { val: Some(a_const::Val::Sval(text)), .. }) => Some(text.sval.clone()),
-        NodeEnum::TypeCast(cast) if name(&cast.type_name.as_ref()?.names) == Name::bare("text") => {
-            string_constant(cast.arg.as_deref()?)
-        }
-        _ => None,
-    }
-}
-
-pub(super) fn offset(location: i32) -> Offset {
-    usize::try_from(location).ok()
+    Ok(with.ctes.iter().map(name_of).collect())
 }
