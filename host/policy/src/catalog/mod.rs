@@ -1,140 +1,33 @@
-//! A database's schema at one moment, and name resolution over it.
+//! A database's schema at one moment, and how its objects bear on each other.
 
+mod index;
 mod lazy;
 mod relation;
 mod role;
 mod routine;
+mod snapshot;
 mod types;
 mod value_type;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+pub use index::{Index, Object};
 pub use lazy::LazyList;
 pub use relation::{
     Attribute, Clause, ForeignKey, Privilege, Read, Relation, RelationKind, RowPolicy, SharedPrivileges,
 };
 pub use role::{ANON, DbRole, READ_ALL, SIGNED_IN, Schema};
 pub use routine::{Body, Operator, Origin, Parameter, Passing, Routine, Signature};
+pub use snapshot::Snapshot;
 pub use types::{Cast, Type, TypeKind};
 pub use value_type::ValueType;
 
-use crate::name::{Name, quote};
+use crate::name::Name;
 use crate::{Engine, lexical};
 
 /// The database's own identifier for an object.
 pub type Id = u32;
-
-/// What a driver reads from the database.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Snapshot {
-    #[serde(skip)]
-    pub engine: Engine,
-    pub version: String,
-    pub login: String,
-    /// The login's `search_path` setting, as written.
-    pub search_path: String,
-    pub schemas: Vec<Schema>,
-    pub roles: Vec<DbRole>,
-    pub relations: Vec<Relation>,
-    pub grants: Vec<SharedPrivileges>,
-    pub routines: Vec<Routine>,
-    pub operators: Vec<Operator>,
-    pub types: Vec<Type>,
-    /// Only those that were added to the database.
-    pub casts: Vec<Cast>,
-}
-
-impl Snapshot {
-    /// The start of one for an engine without roles: the login may use each of the `schemas`, and
-    /// a bare name means one in the first.
-    pub fn without_roles(engine: Engine, version: String, login: String, schemas: Vec<String>) -> Self {
-        Self {
-            engine,
-            version,
-            search_path: schemas.first().map(|schema| quote(schema)).unwrap_or_default(),
-            schemas: schemas.into_iter().map(|name| Schema { name, users: vec!["public".to_owned()] }).collect(),
-            roles: vec![DbRole { name: login.clone(), assumable: true, ..DbRole::default() }],
-            login,
-            ..Self::default()
-        }
-    }
-}
-
-/// An object that lives in a schema.
-pub trait Object {
-    fn id(&self) -> Id;
-    fn schema(&self) -> &str;
-    fn name(&self) -> &str;
-
-    fn full_name(&self) -> Name {
-        Name::qualified(self.schema(), self.name())
-    }
-}
-
-macro_rules! objects {
-    ($($kind:ty),*) => {$(
-        impl Object for $kind {
-            fn id(&self) -> Id {
-                self.id
-            }
-            fn schema(&self) -> &str {
-                &self.schema
-            }
-            fn name(&self) -> &str {
-                &self.name
-            }
-        }
-    )*};
-}
-objects!(Relation, Routine, Operator, Type);
-
-/// The objects of one kind, by id and by name.
-#[derive(Debug)]
-pub struct Index<T> {
-    objects: Vec<T>,
-    by_id: HashMap<Id, usize>,
-    /// Positions, in the order of the names there.
-    by_name: Vec<usize>,
-}
-
-impl<T: Object> Index<T> {
-    fn new(objects: Vec<T>) -> Self {
-        let by_id = objects.iter().enumerate().map(|(at, object)| (object.id(), at)).collect();
-        let mut by_name = Vec::from_iter(0..objects.len());
-        by_name.sort_by_key(|&at| objects[at].name());
-        Self { objects, by_id, by_name }
-    }
-
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &T> {
-        self.objects.iter()
-    }
-
-    pub fn get(&self, id: Id) -> Option<&T> {
-        self.by_id.get(&id).map(|&at| &self.objects[at])
-    }
-
-    /// The objects of that name in any schema.
-    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        let from = &self.by_name[self.by_name.partition_point(|&at| self.objects[at].name() < name)..];
-        let count = from.iter().take_while(|&&at| self.objects[at].name() == name).count();
-        from[..count].iter().map(|&at| &self.objects[at])
-    }
-
-    /// Every object that `name` can mean, in the order of `path`.
-    pub fn candidates(&self, name: &Name, path: &[String]) -> Vec<&T> {
-        let schemas = name.schema.as_ref().map_or(path, std::slice::from_ref);
-        let within = |schema| self.named(&name.name).filter(move |object| object.schema() == schema);
-        schemas.iter().map(String::as_str).flat_map(within).collect()
-    }
-
-    /// The object that the server would pick.
-    pub fn resolve(&self, name: &Name, path: &[String]) -> Option<&T> {
-        self.candidates(name, path).into_iter().next()
-    }
-}
 
 #[derive(Debug)]
 pub struct Catalog {
@@ -183,14 +76,18 @@ impl From<Snapshot> for Catalog {
             folded,
         };
         for SharedPrivileges { relations, privileges } in snapshot.grants {
-            for &at in relations.iter().filter_map(|id| catalog.relations.by_id.get(id)) {
-                catalog.relations.objects[at].privileges = Arc::clone(&privileges);
+            for id in relations {
+                if let Some(relation) = catalog.relations.get_mut(id) {
+                    relation.privileges = Arc::clone(&privileges);
+                }
             }
         }
         if matches!(catalog.engine, Engine::Sqlite | Engine::MySql) {
-            for at in 0..catalog.relations.objects.len() {
-                let reads = lexical::reads_of(&catalog.relations.objects[at], &catalog);
-                catalog.relations.objects[at].reads.extend(reads.into_iter().flatten());
+            let of_view = |view: &Relation| Some((view.id, lexical::reads_of(view, &catalog)?));
+            for (id, reads) in Vec::from_iter(catalog.relations.iter().filter_map(of_view)) {
+                if let Some(view) = catalog.relations.get_mut(id) {
+                    view.reads.extend(reads);
+                }
             }
         }
         catalog

@@ -6,15 +6,15 @@ mod routines;
 mod secrets;
 mod stated;
 mod summary;
+mod table;
 mod writes;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::actor::Standing;
 use crate::catalog::{Attribute, Catalog, DbRole, Id, Object, Relation, Routine};
-use crate::rules::At;
-use crate::{Code, Failure, Limits, Result, Role, Rules, Verb};
+use crate::{Failure, Limits, Result, Role, Rules};
 use names::Names;
 pub(crate) use routines::Procedure;
 use routines::Routines;
@@ -23,6 +23,7 @@ pub(crate) use secrets::mentions;
 use stated::Tables;
 pub use stated::is_supabase_schema;
 pub use summary::PolicySummary;
+pub(crate) use table::{TablePolicy, Visibility};
 pub(crate) use writes::NewValue;
 
 const WITHHELD: &str = "(withheld: it mentions something that the policy hides)";
@@ -86,67 +87,6 @@ pub struct Policy {
     routines: Routines,
     secrets: Secrets,
     standings: Mutex<HashMap<String, Arc<Standing>>>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Visibility {
-    Shown,
-    /// The database's, Supabase's or Rowgate's own. Its name is no secret.
-    Internal,
-    #[default]
-    Hidden,
-    /// A view of something hidden or masked, with the code that says which.
-    Revealing(Code),
-}
-
-/// All that one role may do with one relation.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct TablePolicy {
-    pub visibility: Visibility,
-    /// Whether the connector has an entry for it.
-    is_named: bool,
-    pub verbs: BTreeSet<Verb>,
-    /// Absent where the verbs are the default ones, of which a table gets those that suit it.
-    verbs_at: Option<At>,
-    masked: BTreeMap<String, At>,
-    pub soft_delete: Option<String>,
-    /// Each column with a claim that it must match.
-    pub scope: BTreeSet<(String, String)>,
-    /// Whether it is a view of, or a parent of, a table whose rows are filtered.
-    pub has_filter_beneath: bool,
-    pub bypasses_rls: bool,
-    pub description: Option<String>,
-    pub column_descriptions: BTreeMap<String, String>,
-}
-
-impl TablePolicy {
-    pub fn masks(&self, column: &str) -> bool {
-        self.masked.contains_key(column)
-    }
-
-    pub fn masked(&self) -> impl Iterator<Item = &str> {
-        self.masked.keys().map(String::as_str)
-    }
-
-    pub fn has_masks(&self) -> bool {
-        !self.masked.is_empty()
-    }
-
-    /// Whether some of its rows must be kept out of every read.
-    pub fn is_filtered(&self) -> bool {
-        self.soft_delete.is_some() || !self.scope.is_empty() || self.has_filter_beneath
-    }
-
-    /// Whether a statement cannot read it as it is.
-    pub fn is_restricted(&self) -> bool {
-        self.has_masks() || self.is_filtered()
-    }
-
-    /// The primary key of `table`, unless it has none or a part is masked.
-    pub fn key<'a>(&self, table: &'a Relation) -> Option<&'a [String]> {
-        let key = table.primary_key.as_slice();
-        (!key.is_empty() && !key.iter().any(|column| self.masks(column))).then_some(key)
-    }
 }
 
 impl Policy {
