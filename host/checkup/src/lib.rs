@@ -2,4 +2,5 @@
 
 pub mod doctor;
 pub mod rls;
+mod sql;
 pub mod starter;

@@ -8,7 +8,6 @@ mod report;
 mod rule;
 mod rules;
 mod site;
-pub(crate) mod sql;
 
 use rowgate_db::probe::Prober;
 use rowgate_policy::{Actor, Result};

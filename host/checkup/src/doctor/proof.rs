@@ -4,15 +4,14 @@ use std::collections::HashMap;
 
 use futures_util::{StreamExt, stream};
 use rowgate_db::probe::{Probe, Probed, Prober};
-use rowgate_policy::catalog::{Id, Object, Relation};
+use rowgate_policy::catalog::{ANON, Id, Object, Relation, SIGNED_IN};
 use rowgate_policy::name::quote_if_needed;
 use rowgate_policy::{Actor, Result};
 use tokio::sync::OnceCell;
 
 use super::finding::counted;
-use super::site::{ANON, SIGNED_IN};
-use super::sql::lineage::repeated_columns;
 use super::{Finding, Level, Site};
+use crate::sql::lineage::repeated_columns;
 
 /// The claims of a signed-in user who has no account, and so no rows.
 const STRANGER: &str = r#"{"sub": "ffffffff-ffff-4fff-bfff-ffffffffffff", "aud": "authenticated"}"#;

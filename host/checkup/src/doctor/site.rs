@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-use rowgate_policy::catalog::{Origin, Relation, RelationKind, Routine, RowPolicy};
+use rowgate_policy::catalog::{ANON, Origin, Relation, RelationKind, Routine, RowPolicy, SIGNED_IN};
 use rowgate_policy::name::quote_if_needed;
 use rowgate_policy::{Actor, Catalog, Claims, Identity, is_supabase_schema};
 
 use super::finding::listed;
-use super::sql::Library;
+use crate::sql::Library;
 
-pub(super) const ANON: &str = "anon";
-pub(super) const SIGNED_IN: &str = "authenticated";
-/// What a superuser acts as on plain Postgres.
-pub(super) const READ_ALL: &str = "pg_read_all_data";
 pub(super) const PRIVILEGES: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
 
 pub(super) struct Site<'a> {

@@ -10,7 +10,7 @@ use super::facet::Facet;
 use super::matrix::{Matrix, Sight, Table};
 use super::sameness::{Comparison, Sameness};
 use super::wording::counted;
-use crate::doctor::sql::Library;
+use crate::sql::Library;
 
 #[derive(Debug, Serialize)]
 pub struct Diff {

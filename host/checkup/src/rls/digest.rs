@@ -7,7 +7,7 @@ use rowgate_policy::catalog::{Object, Relation, RowPolicy};
 use sha2::{Digest, Sha256};
 
 use super::facet::sources;
-use crate::doctor::sql::{Library, Uses};
+use crate::sql::{Library, Uses};
 
 /// Of a view's query, and of those of the views beneath it.
 pub(super) fn definition(view: &Relation, catalog: &Catalog) -> Option<String> {

@@ -5,8 +5,8 @@ use rowgate_policy::catalog::{Attribute, Relation, ValueType};
 use serde::{Deserialize, Serialize};
 
 use super::Detail;
-use crate::doctor::sql::Library;
-use crate::doctor::sql::lineage::repeated_columns;
+use crate::sql::Library;
+use crate::sql::lineage::repeated_columns;
 
 /// How far a key is followed, through views or along foreign keys. Either can form a circle.
 const MAX_STEPS: usize = 16;

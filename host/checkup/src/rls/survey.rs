@@ -13,7 +13,7 @@ use super::diff::Diff;
 use super::digest::{definition, hex, rules};
 use super::facet::{Facet, FacetKind};
 use super::matrix::{Matrix, Overlap, Rows, Seen, Sight, Table, VERSION, Viewer};
-use crate::doctor::sql::Library;
+use crate::sql::Library;
 
 /// Of how many values in one table a diff holds the hashes, to find the columns that tell its rows apart.
 const MAX_VALUES: u64 = 200_000;

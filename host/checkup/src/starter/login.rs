@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rowgate_db::lookup_function;
 use rowgate_policy::Actor;
+use rowgate_policy::catalog::{ANON, SIGNED_IN};
 use rowgate_policy::name::quote_if_needed;
 
 use super::{on_one_line, readable_tables};
@@ -13,7 +14,7 @@ pub fn login(actor: &Actor, name: &str, db_role: Option<&str>) -> String {
     let (catalog, login) = (actor.policy().catalog(), quote_if_needed(name));
     let mut roles = BTreeSet::from_iter(db_role);
     if catalog.is_supabase() {
-        roles.extend(["anon", "authenticated"]);
+        roles.extend([ANON, SIGNED_IN]);
     }
     let rights = if roles.is_empty() {
         let schemas = BTreeSet::from_iter(readable_tables(actor).into_iter().map(|table| table.schema.as_str()));

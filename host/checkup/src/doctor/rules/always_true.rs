@@ -1,15 +1,15 @@
 //! Permissive write policies that admit every row, for everyone or for everyone in a role.
 
 use rowgate_policy::Actor;
-use rowgate_policy::catalog::{Object, Relation, RowPolicy};
+use rowgate_policy::catalog::{Object, READ_ALL, Relation, RowPolicy};
 use rowgate_policy::name::quote_if_needed;
 
+use super::case::{Case, Clause, deciding};
 use super::hoist::named_after;
-use super::policies::{Case, Clause, deciding};
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::rule;
-use crate::doctor::site::{READ_ALL, applies, covers, names};
-use crate::doctor::sql::truth::{is_always_true, is_true_for};
+use crate::doctor::site::{applies, covers, names};
+use crate::sql::truth::{is_always_true, is_true_for};
 
 const WRITES: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
 

@@ -3,24 +3,25 @@
 use std::collections::BTreeSet;
 
 use pg_query::protobuf::Token;
+use rowgate_policy::catalog::SIGNED_IN;
 use serde_json::{Value, json};
 
-use super::policies::Case;
+use super::case::Case;
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::rule;
-use crate::doctor::site::{SIGNED_IN, applies};
-use crate::doctor::sql::claims::{Claims, Path, Reading, USER_CLAIM, USER_COLUMN};
-use crate::doctor::sql::edit::replace_tokens;
+use crate::doctor::site::applies;
+use crate::sql::claims::{ClaimReader, Path, Reading, USER_CLAIM, USER_COLUMN};
+use crate::sql::edit::replace_tokens;
 
 const APP_CLAIM: &str = "app_metadata";
 const APP_COLUMN: &str = "raw_app_meta_data";
 /// What `--user` gives, where the account has it.
 const OF_ANY_USER: [&str; 5] = ["sub", "role", "aud", "email", APP_CLAIM];
 
-pub fn editable(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
-    let source = reading(case, claims).editable()?;
+pub fn editable(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Option<Finding> {
+    let source = reading(case, reader).editable()?;
     let mended: Vec<_> =
-        case.clauses().filter_map(|(clause, text)| Some((clause, mend(case, claims, text)?))).collect();
+        case.clauses().filter_map(|(clause, text)| Some((clause, mend(case, reader, text)?))).collect();
     let note = if mended.iter().any(|(_, text)| text == "false") {
         "This closes it, until its condition and the functions that it calls read `app_metadata` instead."
     } else {
@@ -30,13 +31,13 @@ pub fn editable(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
 }
 
 /// The clause as another fix must restate it, lest it undo that of [`editable`].
-pub fn trustworthy(case: Case<'_, '_>, claims: &Claims<'_>, clause: &str) -> String {
-    mend(case, claims, clause).unwrap_or_else(|| clause.to_owned())
+pub fn trustworthy(case: Case<'_, '_>, reader: &ClaimReader<'_>, clause: &str) -> String {
+    mend(case, reader, clause).unwrap_or_else(|| clause.to_owned())
 }
 
 /// What to put in place of a clause that trusts its user. `None` for one that does not.
-fn mend(case: Case<'_, '_>, claims: &Claims<'_>, clause: &str) -> Option<String> {
-    claims.read_by(clause).editable()?;
+fn mend(case: Case<'_, '_>, reader: &ClaimReader<'_>, clause: &str) -> Option<String> {
+    reader.read_by(clause).editable()?;
     let reads = case.site.library.uses(case.site.library.condition(clause)).relations;
     let has_app_column =
         reads.iter().all(|table| table.column(USER_COLUMN).is_none() || table.column(APP_COLUMN).is_some());
@@ -45,11 +46,11 @@ fn mend(case: Case<'_, '_>, claims: &Claims<'_>, clause: &str) -> Option<String>
         Token::Ident if text == USER_COLUMN && has_app_column && !reads.is_empty() => Some(APP_COLUMN.to_owned()),
         _ => None,
     });
-    Some(if claims.read_by(&mended).editable().is_none() { mended } else { "false".to_owned() })
+    Some(if reader.read_by(&mended).editable().is_none() { mended } else { "false".to_owned() })
 }
 
 /// Where no one is named on Supabase, the identity is any that `--user` could give.
-pub fn missing(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
+pub fn missing(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Option<Finding> {
     let site = case.site;
     let is_any_user = site.is_supabase() && !site.has_identity();
     let role = if is_any_user { site.role(SIGNED_IN)? } else { site.actor.clone() };
@@ -62,7 +63,7 @@ pub fn missing(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
         Some(claim) if is_any_user => !OF_ANY_USER.contains(&claim),
         Some(_) => lacks(&held, path),
     };
-    let lacked: BTreeSet<_> = reading(case, claims).claims.into_iter().filter(is_lacked).collect();
+    let lacked: BTreeSet<_> = reading(case, reader).claims.into_iter().filter(is_lacked).collect();
     let is_leaf = |path: &&Path| !lacked.iter().any(|other| other.len() > path.len() && other.starts_with(path));
     let leaves: Vec<_> = lacked.iter().filter(is_leaf).collect();
     leaves.first()?;
@@ -88,8 +89,8 @@ fn lacks(claims: &Value, path: &[String]) -> bool {
     }
 }
 
-fn reading(case: Case<'_, '_>, claims: &Claims<'_>) -> Reading {
+fn reading(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Reading {
     let mut reading = Reading::default();
-    case.clauses().for_each(|(_, text)| reading.absorb(claims.read_by(text)));
+    case.clauses().for_each(|(_, text)| reading.absorb(reader.read_by(text)));
     reading
 }

@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use rowgate_policy::catalog::{Id, Object, Routine};
+use rowgate_policy::catalog::{ANON, Id, Object, READ_ALL, Routine};
 use rowgate_policy::name::{quote_if_needed, split_identifiers};
 use rowgate_policy::stored::Purpose;
 
 use super::revoke;
 use crate::doctor::finding::Finding;
 use crate::doctor::rule;
-use crate::doctor::site::{ANON, READ_ALL, Site, names};
-use crate::doctor::sql::{Constant, Expr};
+use crate::doctor::site::{Site, names};
+use crate::sql::{Constant, Expr};
 
 /// Where fixes put the functions that only policies are to call. No role is granted its use.
 pub const PRIVATE_SCHEMA: &str = "rls_private";

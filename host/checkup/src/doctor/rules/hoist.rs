@@ -6,9 +6,9 @@ use pg_query::protobuf::Token;
 use rowgate_policy::catalog::Object;
 use rowgate_policy::name::{Name, quote_if_needed};
 
+use super::case::{Case, Clause};
 use super::functions::{PRIVATE_SCHEMA, pinned_path};
-use super::policies::{Case, Clause};
-use crate::doctor::sql::edit::replace_tokens;
+use crate::sql::edit::replace_tokens;
 
 /// Each function takes the row. Its names are bound when it is made, as the policy's were.
 pub fn move_into_functions(case: Case<'_, '_>, clauses: impl IntoIterator<Item = (Clause, String)>) -> String {

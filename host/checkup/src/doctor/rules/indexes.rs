@@ -7,8 +7,8 @@ use rowgate_policy::name::quote_if_needed;
 use rowgate_policy::stored;
 
 use crate::doctor::finding::Finding;
-use crate::doctor::sql::{Expr, lower};
 use crate::doctor::{Site, rule};
+use crate::sql::{Expr, lower};
 
 pub fn check(site: &Site<'_>) -> Vec<Finding> {
     let mut findings = BTreeMap::new();

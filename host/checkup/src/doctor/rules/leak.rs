@@ -7,7 +7,7 @@ use rowgate_policy::catalog::{Id, Relation, RelationKind, Routine};
 
 use super::tables::may_show_more;
 use crate::doctor::site::{Site, may_touch, read_policies};
-use crate::doctor::sql::claims::Claims;
+use crate::sql::claims::ClaimReader;
 
 #[derive(Clone, Default)]
 pub struct Leak<'a> {
@@ -104,7 +104,7 @@ impl<'a> Search<'_, 'a> {
         let mut leak = read.into_iter().chain(self.routines(sources.routines, &user)).reduce(Leak::and)?;
         if routine.security_definer {
             leak.definers.insert(routine.id, routine);
-            leak.is_unchecked &= Claims::new(&self.site.library).read_in(routine).claims.is_empty();
+            leak.is_unchecked &= ClaimReader::new(&self.site.library).read_in(routine).claims.is_empty();
         }
         self.routines.insert(key, Some(leak.clone()));
         Some(leak)

@@ -1,6 +1,6 @@
 //! A login that can do more than become the API roles.
 
-use rowgate_policy::catalog::{DbRole, Object};
+use rowgate_policy::catalog::{DbRole, Object, READ_ALL};
 use rowgate_policy::name::quote_if_needed;
 
 use crate::doctor::finding::{Finding, listed};
@@ -42,7 +42,7 @@ fn lesser_login(site: &Site<'_>) -> String {
     }
     let roles = site.api.iter().map(|role| role.db_role()).filter(|role| *role != site.catalog.login);
     let (inheritance, roles) = match Vec::from_iter(roles.map(quote_if_needed)).join(", ") {
-        roles if roles.is_empty() || roles == "pg_read_all_data" => ("inherit", "pg_read_all_data".to_owned()),
+        roles if roles.is_empty() || roles == READ_ALL => ("inherit", READ_ALL.to_owned()),
         roles => ("noinherit", roles),
     };
     format!(

@@ -1,6 +1,7 @@
 //! The rules. Each reads only the catalog, and gives findings with their fixes.
 
 mod always_true;
+mod case;
 mod claims;
 mod functions;
 mod hoist;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::policies::Case;
+use super::case::Case;
 use super::recursion;
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::rule;
-use crate::doctor::sql::edit::wrap_calls;
-use crate::doctor::sql::{Call, Expr};
+use crate::sql::edit::wrap_calls;
+use crate::sql::{Call, Expr};
 
 pub fn check(case: Case<'_, '_>) -> Option<Finding> {
     let (mut functions, mut wrapped) = (BTreeSet::new(), Vec::new());

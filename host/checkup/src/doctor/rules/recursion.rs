@@ -9,18 +9,18 @@ use std::collections::{BTreeSet, HashSet, VecDeque};
 use rowgate_policy::Actor;
 use rowgate_policy::catalog::{Object, Relation, RelationKind, Routine, RowPolicy};
 
+use super::case::{Case, Clause};
 use super::functions::signature;
 use super::hoist::move_into_functions;
-use super::policies::{Case, Clause};
 use super::{claims, per_row};
 use crate::doctor::finding::Finding;
 use crate::doctor::rule;
 use crate::doctor::site::{covers, read_policies};
-use crate::doctor::sql::claims::Claims;
-use crate::doctor::sql::truth::is_always_true;
-use crate::doctor::sql::{Expr, Uses};
+use crate::sql::claims::ClaimReader;
+use crate::sql::truth::is_always_true;
+use crate::sql::{Expr, Uses};
 
-pub fn check(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
+pub fn check(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Option<Finding> {
     let search = Search { case, presumes_subquery: false };
     let by_clause: Vec<_> = case.clauses().map(|(clause, text)| (clause, text, search.cycles(clause, text))).collect();
     let cycles = || by_clause.iter().flat_map(|(_, _, cycles)| cycles);
@@ -32,7 +32,7 @@ pub fn check(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
     let mut fix = Vec::from_iter(BTreeSet::from_iter(cycles().flat_map(|cycle| &cycle.owners).map(unbind)));
     let has_definer = |cycle: &Step<'_>| cycle.owners.iter().any(|place| matches!(place, Place::Routine(_)));
     let to_move = by_clause.iter().filter(|(_, _, cycles)| !cycles.iter().all(has_definer));
-    let to_move: Vec<_> = to_move.map(|(clause, text, _)| (*clause, claims::trustworthy(case, claims, text))).collect();
+    let to_move: Vec<_> = to_move.map(|(clause, text, _)| (*clause, claims::trustworthy(case, reader, text))).collect();
     fix.extend((!to_move.is_empty()).then(|| move_into_functions(case, to_move)));
     let fix = format!("-- Run this as a role that bypasses row-level security.\n{}", fix.join("\n"));
     Some(case.finding(&rule::RECURSION, &what, fix))

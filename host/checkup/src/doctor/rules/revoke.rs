@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use rowgate_policy::catalog::{Object, Relation, RelationKind};
+use rowgate_policy::catalog::{Object, READ_ALL, Relation, RelationKind};
 use rowgate_policy::name::quote_if_needed;
 
-use crate::doctor::site::{READ_ALL, Site};
+use crate::doctor::site::Site;
 
 /// Those of the `granted` roles whose rights an API role has, as `REVOKE` lists them.
 pub fn grantees<'a>(site: &Site<'_>, granted: impl IntoIterator<Item = &'a String>) -> Option<String> {

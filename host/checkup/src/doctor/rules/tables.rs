@@ -8,8 +8,8 @@ use super::revoke;
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::proof::{Question, Suspicion};
 use crate::doctor::site::{PRIVILEGES, Site, names, read_policies};
-use crate::doctor::sql::truth::is_always_true;
 use crate::doctor::{Level, rule};
+use crate::sql::truth::is_always_true;
 
 pub fn check<'a>(site: &Site<'a>, table: &'a Relation) -> Option<Suspicion<'a>> {
     let (name, reaching) = (table.full_name(), site.reaching(table));

@@ -3,20 +3,20 @@
 use std::collections::HashSet;
 
 use rowgate_policy::Actor;
-use rowgate_policy::catalog::{Body, Object, Relation};
+use rowgate_policy::catalog::{ANON, Body, Object, Relation};
 use rowgate_policy::name::quote_if_needed;
 
+use super::case::{Case, Clause, deciding};
 use super::claims::trustworthy;
 use super::hoist::move_into_functions;
-use super::policies::{Case, Clause, deciding};
 use crate::doctor::finding::Finding;
 use crate::doctor::rule;
-use crate::doctor::site::{ANON, PRIVILEGES, applies, may_touch, names};
-use crate::doctor::sql::claims::Claims;
-use crate::doctor::sql::truth::is_always_true;
-use crate::doctor::sql::{Expr, Library, Uses};
+use crate::doctor::site::{PRIVILEGES, applies, may_touch, names};
+use crate::sql::claims::ClaimReader;
+use crate::sql::truth::is_always_true;
+use crate::sql::{Expr, Library, Uses};
 
-pub fn check(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
+pub fn check(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Option<Finding> {
     let Case { site, table, policy } = case;
     let (mut failing, mut working, mut clauses, mut lack) = (Vec::new(), Vec::new(), Vec::new(), None);
     for role in site.subjects(policy) {
@@ -35,7 +35,7 @@ pub fn check(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
         format!("-- Add any other role that it is meant for.\nalter policy {} to {roles};", case.target())
     } else {
         let to_move = case.clauses().filter(|(clause, _)| clauses.contains(clause));
-        move_into_functions(case, to_move.map(|(clause, text)| (clause, trustworthy(case, claims, text))))
+        move_into_functions(case, to_move.map(|(clause, text)| (clause, trustworthy(case, reader, text))))
     };
     let mut finding = case.finding(&rule::UNGRANTED, &what, fix);
     if is_stray {

@@ -1,6 +1,6 @@
 //! Views and materialized views that show a table's rows without its policies, and what closes each.
 
-use rowgate_policy::catalog::{Object, Relation, RelationKind, Routine};
+use rowgate_policy::catalog::{Object, READ_ALL, Relation, RelationKind, Routine};
 
 use super::functions::signature;
 use super::leak::Leak;
@@ -8,9 +8,9 @@ use super::revoke;
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::proof::{Question, Suspicion};
 use crate::doctor::rule;
-use crate::doctor::site::{READ_ALL, Site, may_touch, names};
-use crate::doctor::sql::Uses;
-use crate::doctor::sql::lineage::repeated_columns;
+use crate::doctor::site::{Site, may_touch, names};
+use crate::sql::Uses;
+use crate::sql::lineage::repeated_columns;
 
 pub fn check<'a>(site: &Site<'a>, view: &'a Relation) -> Option<Suspicion<'a>> {
     let leaks = site.reaching(view).into_iter().filter_map(|caller| Some((caller, Leak::to(site, caller, view)?)));

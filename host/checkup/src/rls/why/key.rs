@@ -5,9 +5,9 @@ use rowgate_policy::name::excerpt;
 use rowgate_policy::{Code, Failure, Result};
 use serde_json::{Map, Value};
 
-use crate::doctor::sql::Library;
-use crate::doctor::sql::lineage::repeated_columns;
 use crate::rls::facet::{key_of, sources};
+use crate::sql::Library;
+use crate::sql::lineage::repeated_columns;
 
 /// Columns, each with its value.
 pub(super) type Key = Vec<(String, String)>;

@@ -15,7 +15,7 @@ use rowgate_policy::{Actor, Code, Failure, Identity, Result};
 use serde::Serialize;
 
 use super::wording::counted;
-use crate::doctor::sql::Library;
+use crate::sql::Library;
 use key::Key;
 use policies::Trial;
 

@@ -71,12 +71,12 @@ impl Known {
 type Outcome = (Known, Reading);
 
 /// Remembers what each function reads, given what is known of its arguments.
-pub struct Claims<'a> {
+pub struct ClaimReader<'a> {
     library: &'a Library<'a>,
     calls: RefCell<HashMap<(Id, Vec<Known>), Outcome>>,
 }
 
-impl<'a> Claims<'a> {
+impl<'a> ClaimReader<'a> {
     pub fn new(library: &'a Library<'a>) -> Self {
         Self { library, calls: RefCell::default() }
     }
@@ -94,7 +94,7 @@ impl<'a> Claims<'a> {
     }
 
     fn frame(&self, path: Vec<String>, depth: usize) -> Frame<'_> {
-        Frame { claims: self, path, depth, names: HashMap::new(), columns: HashSet::new(), reading: Reading::default() }
+        Frame { reader: self, path, depth, names: HashMap::new(), columns: HashSet::new(), reading: Reading::default() }
     }
 
     fn call(&self, routine: &Routine, arguments: &[Known], depth: usize) -> Outcome {
@@ -129,7 +129,7 @@ impl<'a> Claims<'a> {
 
 /// One condition, function or view as it is being read.
 struct Frame<'a> {
-    claims: &'a Claims<'a>,
+    reader: &'a ClaimReader<'a>,
     path: Vec<String>,
     depth: usize,
     /// Arguments, variables and the outputs of subqueries.
@@ -169,7 +169,7 @@ impl Frame<'_> {
                 Known::Nothing
             }
             Expr::Table { name, .. } => {
-                let view = self.claims.library.catalog.relations.resolve(name, &self.path);
+                let view = self.reader.library.catalog.relations.resolve(name, &self.path);
                 if let Some(view) = view.filter(|_| self.depth < MAX_CALLS) {
                     self.view(view);
                 }
@@ -201,9 +201,9 @@ impl Frame<'_> {
     }
 
     fn view(&mut self, view: &Relation) {
-        let tree = self.claims.library.view(view);
+        let tree = self.reader.library.view(view);
         let Some(tree @ Expr::Query(query)) = tree.as_deref() else { return };
-        let mut inside = self.claims.frame(Vec::new(), self.depth + 1);
+        let mut inside = self.reader.frame(Vec::new(), self.depth + 1);
         inside.columns = tree.columns().map(str::to_owned).collect();
         let is_mentioned = |name: &str| self.columns.contains(name) || self.columns.contains("*");
         inside.query(query, |at| view.columns.get(at).is_some_and(|column| is_mentioned(&column.name)));
@@ -235,10 +235,10 @@ impl Frame<'_> {
             (_, name, [value, keys @ ..]) if is_extractor(name) => self.member(value.clone(), keys),
             (_, "to_json" | "to_jsonb" | "jsonb_strip_nulls", [value]) => value.clone(),
             _ => {
-                let callees = self.claims.library.callees(call, &self.path).into_iter();
+                let callees = self.reader.library.callees(call, &self.path).into_iter();
                 let mut results = vec![self.search(&arguments)];
                 for routine in callees.filter(|_| self.depth < MAX_CALLS) {
-                    let (result, reading) = self.claims.call(routine, &arguments, self.depth + 1);
+                    let (result, reading) = self.reader.call(routine, &arguments, self.depth + 1);
                     self.reading.absorb(reading);
                     results.push(result);
                 }

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
+use rowgate_policy::catalog::SIGNED_IN;
 use rowgate_policy::stored::Purpose;
 
 use super::{Call, Constant, Expr, Library, Query};
-use crate::doctor::site::SIGNED_IN;
 
 /// How many functions deep a constant is looked for. They may call each other for ever.
 const MAX_CALLS: usize = 4;
