@@ -4,10 +4,9 @@
 //! `table|T`, `verb|V`, `column|C`, `aggregate|F|C`, `filter|C|OP|VALUE…`, `order|C|desc`, `offset|N`,
 //! `key|C|VALUE` and `set|C|VALUE`.
 
-use rowgate_policy::Cell;
-use rowgate_policy::Verb;
 use rowgate_policy::catalog::ValueType;
 use rowgate_policy::plan::{Aggregate, Assignment, Change, Field, Filter, Mutation, Order, QueryPlan, Source};
+use rowgate_policy::{Cell, Verb};
 
 use crate::shop::{self, GUARDED, HIDDEN, MARKER, MASKED, OWN_ORG, SCOPED};
 use crate::witness;

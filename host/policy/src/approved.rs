@@ -115,11 +115,9 @@ impl Approved {
         let policy = &self.actor.policy;
         policy.catalog.relations.named(table).next().is_some_and(|relation| {
             let own = policy.table(relation);
-            let is_filter =
-                own.soft_delete.as_deref() == Some(column) || own.scope.iter().any(|(scoped, _)| scoped == column);
             let is_read =
                 self.tables.contains(&relation.id) || (relation.definition.is_some() && !policy.hides(relation));
-            is_read && (is_filter || !own.masks(column))
+            is_read && (own.filters_by(column) || !own.masks(column))
         })
     }
 

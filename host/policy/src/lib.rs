@@ -27,7 +27,7 @@ pub use approved::Approved;
 pub use catalog::Catalog;
 pub use engine::{Binding, Bound, Dialect, Engine};
 pub use failure::{Code, Failure, Result};
-pub use gate::{MAX_DEPTH, MAX_STATEMENT_BYTES, stored};
+pub use gate::stored;
 pub use grant::{Grant, Grants};
 pub use identity::{Account, Claims, Identity, Role, User};
 pub use resolved::{Policies, Policy, PolicySummary, is_supabase_schema};

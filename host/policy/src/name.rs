@@ -1,4 +1,4 @@
-//! Reads and writes the names of database objects.
+//! Reads and writes the names of database objects, and makes other people's words fit for a message.
 
 use std::fmt;
 

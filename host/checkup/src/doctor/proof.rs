@@ -122,7 +122,7 @@ fn witnesses(site: &Site<'_>) -> Vec<Witness> {
     let claims = site.actor.claims();
     let own_name =
         claims.text("email").or(claims.subject()).map_or_else(|| quote_if_needed(site.actor.db_role()), str::to_owned);
-    let own = (!site.bypasses_all(site.actor)).then(|| (site.actor.clone(), own_name));
+    let own = (!site.actor.bypasses_rls()).then(|| (site.actor.clone(), own_name));
     let nobodies = site.api.iter().filter_map(|role| match role.db_role() {
         ANON => Some((role.clone(), ANON.to_owned())),
         SIGNED_IN => Some((site.role_with(SIGNED_IN, STRANGER.parse().ok()?)?, "a signed-in stranger".to_owned())),

@@ -31,7 +31,7 @@ impl<'a> Site<'a> {
         let in_use = |role: &&str| is_supabase || grants().any(|grant| grant.role == *role);
         site.api = [ANON, SIGNED_IN].into_iter().filter(in_use).filter_map(|role| site.role(role)).collect();
         let is_new = site.api.iter().all(|role| role.db_role() != actor.db_role());
-        if site.api.is_empty() || (is_new && !site.bypasses_all(actor)) {
+        if site.api.is_empty() || (is_new && !actor.bypasses_rls()) {
             site.api.push(actor.clone());
         }
         site
@@ -39,11 +39,6 @@ impl<'a> Site<'a> {
 
     pub fn is_supabase(&self) -> bool {
         self.is_supabase
-    }
-
-    /// Whether the operator named a user or claims.
-    pub fn has_identity(&self) -> bool {
-        self.actor.claims().iter().any(|(claim, _)| claim != "role")
     }
 
     pub fn role(&self, name: &str) -> Option<Actor> {
@@ -89,16 +84,7 @@ impl<'a> Site<'a> {
 
     /// The API roles that `policy` applies to.
     pub fn subjects(&self, policy: &RowPolicy) -> Vec<&Actor> {
-        self.api.iter().filter(|role| applies(policy, role)).collect()
-    }
-
-    pub fn bypasses_all(&self, role: &Actor) -> bool {
-        self.catalog.role(role.db_role()).is_some_and(|role| role.bypasses_rls)
-    }
-
-    /// Whether the policies of `table` bind `role`.
-    pub fn binds(&self, table: &Relation, role: &Actor) -> bool {
-        table.rls && !self.bypasses_all(role) && (table.rls_forced || !role.has_rights_of(&table.owner))
+        self.api.iter().filter(|role| role.is_subject_to(policy)).collect()
     }
 }
 
@@ -110,17 +96,9 @@ pub(super) fn may_touch(role: &Actor, relation: &Relation) -> bool {
     }
 }
 
-pub(super) fn applies(policy: &RowPolicy, role: &Actor) -> bool {
-    policy.roles.iter().any(|name| role.has_rights_of(name))
-}
-
-pub(super) fn covers(policy: &RowPolicy, command: &str) -> bool {
-    policy.command == command || policy.command == "ALL"
-}
-
 /// The policies that decide which rows `role` reads. Without a permissive one, Postgres looks at none.
 pub(super) fn read_policies<'a>(table: &'a Relation, role: &Actor) -> Vec<&'a RowPolicy> {
-    let decides = |policy: &&RowPolicy| covers(policy, "SELECT") && policy.using.is_some() && applies(policy, role);
+    let decides = |policy: &&RowPolicy| policy.covers("SELECT") && policy.using.is_some() && role.is_subject_to(policy);
     let policies: Vec<_> = table.policies.iter().filter(decides).collect();
     if policies.iter().any(|policy| policy.permissive) { policies } else { Vec::new() }
 }

@@ -6,7 +6,6 @@ use rowgate_policy::Catalog;
 use rowgate_policy::catalog::{Object, Relation, RowPolicy};
 use sha2::{Digest, Sha256};
 
-use super::facet::sources;
 use crate::sql::{Library, Uses};
 
 /// Of a view's query, and of those of the views beneath it.
@@ -15,7 +14,7 @@ pub(super) fn definition(view: &Relation, catalog: &Catalog) -> Option<String> {
     let (mut queries, mut pending) = (BTreeSet::new(), vec![view]);
     while let Some(relation) = pending.pop() {
         if relation.definition.as_ref().is_some_and(|query| queries.insert(query.text())) {
-            pending.extend(sources(relation, catalog));
+            pending.extend(catalog.sources(relation));
         }
     }
     of(&String::from_iter(queries))
@@ -45,7 +44,7 @@ pub(super) fn rules<'a>(relation: &'a Relation, library: &Library<'a>) -> Option
 }
 
 fn read_policies(table: &Relation) -> impl Iterator<Item = (&RowPolicy, &str)> {
-    let policies = table.policies.iter().filter(|policy| matches!(policy.command.as_str(), "SELECT" | "ALL"));
+    let policies = table.policies.iter().filter(|policy| policy.covers("SELECT"));
     policies.filter_map(|policy| Some((policy, policy.using.as_deref()?)))
 }
 

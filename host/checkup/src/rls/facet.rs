@@ -1,6 +1,5 @@
 //! The sets of columns by which a table's rows are recognised.
 
-use rowgate_policy::Catalog;
 use rowgate_policy::catalog::{Attribute, Relation, ValueType};
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +87,7 @@ fn may_vary<'a>(relation: &'a Relation, name: &str, library: &Library<'a>, steps
         Some((library.catalog.relations.get(key.references)?, referenced.as_str()))
     });
     let repeated = || {
-        sources(relation, library.catalog).find_map(|source| {
+        library.catalog.sources(relation).find_map(|source| {
             let (_, inner) =
                 repeated_columns(library, relation, source).into_iter().find(|(outer, _)| *outer == name)?;
             Some((source, inner))
@@ -110,16 +109,11 @@ fn key_within<'a>(relation: &'a Relation, library: &Library<'a>, steps: usize) -
         return Some(key.clone());
     }
     let mut key = Vec::new();
-    for source in sources(relation, library.catalog) {
+    for source in library.catalog.sources(relation) {
         let repeated = repeated_columns(library, relation, source);
         for column in key_within(source, library, steps.checked_sub(1)?)? {
             key.push(repeated.iter().find(|(_, inner)| *inner == column)?.0.to_owned());
         }
     }
     (!key.is_empty()).then_some(key)
-}
-
-/// What a view reads.
-pub(super) fn sources<'a>(relation: &'a Relation, catalog: &'a Catalog) -> impl Iterator<Item = &'a Relation> {
-    relation.reads.iter().filter_map(|read| catalog.relations.get(read.relation))
 }

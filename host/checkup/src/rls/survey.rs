@@ -131,8 +131,7 @@ impl<'a> Survey<'a> {
         let is_settled_by_key =
             |facet: &Facet| facet.kind == FacetKind::Key && !facet.may_vary(relation, &self.library);
         let is_needed = detail != Detail::Counts && most > 0 && !facets.iter().all(is_settled_by_key);
-        let sees_all = self.library.catalog.role(self.login.db_role()).is_some_and(|login| login.bypasses_rls);
-        let whole = match is_needed && sees_all {
+        let whole = match is_needed && self.login.bypasses_rls() {
             true => match self.sight(&self.login, relation, &facets).await? {
                 // A view can filter by user itself.
                 Sight::Counted(whole) if whole.rows >= most => Some(whole),

@@ -72,8 +72,7 @@ impl<'a> Library<'a> {
 
     /// The schemas in which a body's names are looked for.
     pub fn path(&self, routine: &Routine) -> Vec<String> {
-        let pinned = routine.settings().find(|(setting, _)| *setting == "search_path");
-        split_identifiers(pinned.map_or(&self.catalog.search_path, |(_, path)| path), ',')
+        split_identifiers(routine.search_path().unwrap_or(&self.catalog.search_path), ',')
     }
 
     pub fn callees(&self, call: &Call, path: &[String]) -> Vec<&'a Routine> {
@@ -118,8 +117,7 @@ impl<'a> Library<'a> {
     /// Where a view's rows come from. Its `reads` also has each table that only lends a function its row type.
     pub fn sources_of_view(&self, view: &Relation) -> Uses<'a> {
         let Some(tree) = self.view(view) else {
-            let relations = view.reads.iter().filter_map(|read| self.catalog.relations.get(read.relation)).collect();
-            return Uses { relations, routines: Vec::new() };
+            return Uses { relations: self.catalog.sources(view).collect(), routines: Vec::new() };
         };
         self.sources_in(&tree, &[])
     }

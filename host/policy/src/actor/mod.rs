@@ -84,6 +84,11 @@ impl Actor {
         &self.claims
     }
 
+    /// Whether it has a user or claims, beyond the `role` that every actor has.
+    pub fn has_identity(&self) -> bool {
+        self.claims.iter().any(|(name, _)| name != "role")
+    }
+
     /// What a driver sets `search_path` to, so that the server resolves names as the gate did.
     pub fn path_setting(&self) -> &str {
         &self.standing.path_setting
@@ -105,9 +110,9 @@ impl Actor {
 
     /// What the operator may not expect of this identity under this policy.
     pub fn surprises(&self) -> impl Iterator<Item = String> {
-        let has_identity = self.claims.iter().any(|(name, _)| name != "role");
-        let is_idle =
-            has_identity && matches!(self.engine(), Engine::Sqlite | Engine::MySql) && !self.policy.has_row_scope();
+        let is_idle = self.has_identity()
+            && matches!(self.engine(), Engine::Sqlite | Engine::MySql)
+            && !self.policy.has_row_scope();
         let idle = format!(
             "{} has no row-level security and the policy has no `row_scope`, so every user sees every row",
             self.engine()

@@ -1,7 +1,7 @@
 //! What the database itself lets an actor's role do.
 
 use crate::Actor;
-use crate::catalog::{Attribute, READ_ALL, Relation, Routine};
+use crate::catalog::{Attribute, READ_ALL, Relation, Routine, RowPolicy};
 
 const WRITE_ALL: &str = "pg_write_all_data";
 
@@ -12,6 +12,21 @@ impl Actor {
 
     pub fn has_rights_of(&self, role: &str) -> bool {
         self.standing.rights_of.contains(role)
+    }
+
+    /// Whether this role is a superuser, or has BYPASSRLS.
+    pub fn bypasses_rls(&self) -> bool {
+        self.policy.catalog.role(self.db_role()).is_some_and(|role| role.bypasses_rls)
+    }
+
+    /// Whether the policies of `table` bind this role.
+    pub fn is_bound_by_rls(&self, table: &Relation) -> bool {
+        table.rls && !self.bypasses_rls() && (table.rls_forced || !self.has_rights_of(&table.owner))
+    }
+
+    /// Whether this role is among those that `policy` is for.
+    pub fn is_subject_to(&self, policy: &RowPolicy) -> bool {
+        policy.roles.iter().any(|role| self.has_rights_of(role))
     }
 
     /// Whether the database grants this role that privilege on `column`, or else on any column.

@@ -131,6 +131,11 @@ impl Catalog {
         self.kin(relation, |relation| &relation.parents)
     }
 
+    /// The farthest of those that has row-level security.
+    pub fn protected_ancestor<'a>(&'a self, relation: &'a Relation) -> Option<&'a Relation> {
+        self.ancestors(relation).into_iter().rfind(|parent| parent.rls)
+    }
+
     /// The partitions and children of `relation`, at any distance.
     pub fn descendants<'a>(&'a self, relation: &'a Relation) -> Vec<&'a Relation> {
         self.kin(relation, |relation| self.children.get(&relation.id).map_or(&[], Vec::as_slice))
@@ -145,6 +150,11 @@ impl Catalog {
             }
         }
         found
+    }
+
+    /// The relations in the [`reads`](Relation::reads) of `relation`.
+    pub fn sources(&self, relation: &Relation) -> impl Iterator<Item = &Relation> {
+        relation.reads.iter().filter_map(|read| self.relations.get(read.relation))
     }
 
     /// The type that holds the values of `id`: itself, unless it is a domain.

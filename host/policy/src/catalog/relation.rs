@@ -163,6 +163,12 @@ pub struct RowPolicy {
     pub routines: Vec<Id>,
 }
 
+impl RowPolicy {
+    pub fn covers(&self, command: &str) -> bool {
+        self.command == command || self.command == "ALL"
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Privilege {
     pub role: String,

@@ -121,8 +121,13 @@ impl Routine {
     }
 
     /// Its `SET` clauses, as names and values.
-    pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         self.settings.iter().map(|setting| setting.split_once('=').unwrap_or((setting, "")))
+    }
+
+    /// The search path that it sets for itself, as written.
+    pub fn search_path(&self) -> Option<&str> {
+        self.settings().find_map(|(name, value)| (name == "search_path").then_some(value))
     }
 
     /// The body as its author wrote it.

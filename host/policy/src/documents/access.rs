@@ -74,7 +74,7 @@ impl Actor {
     }
 
     pub(super) fn applies(&self, table: &Relation, policy: &RowPolicy) -> bool {
-        table.rls && policy.roles.iter().any(|role| self.has_rights_of(role))
+        table.rls && self.is_subject_to(policy)
     }
 
     pub(super) fn row_policy(&self, table: &Relation, policy: &RowPolicy) -> Value {

@@ -63,7 +63,7 @@ impl Actor {
     }
 
     fn policies_on_reading(&self, table: &Relation) -> Value {
-        let reads = table.policies.iter().filter(|policy| matches!(policy.command.as_str(), "SELECT" | "ALL"));
+        let reads = table.policies.iter().filter(|policy| policy.covers("SELECT"));
         let applied: Vec<_> = reads.filter(|policy| self.applies(table, policy)).collect();
         let scope = self.scope_policy(table);
         let note = if !table.rls && scope.is_some() {

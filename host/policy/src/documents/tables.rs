@@ -50,8 +50,7 @@ impl Actor {
                 && self.is_granted(verb.privilege(), table, Some(&column.name))
                 && self.ensure_settable(table, column, verb).is_ok()
         };
-        let is_filled_in = policy.scope.iter().any(|(scoped, _)| *scoped == column.name);
-        let is_required = NewValue::of(table, column) == NewValue::Required && !is_filled_in;
+        let is_required = NewValue::of(table, column) == NewValue::Required && !policy.scopes(&column.name);
         let described = policy.column_descriptions.get(&column.name).map(String::as_str);
         compact(json!({
             "name": column.name,

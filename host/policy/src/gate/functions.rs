@@ -164,8 +164,7 @@ fn is_claim(setting: &str) -> bool {
 }
 
 fn own_path(actor: &Actor, routine: &Routine) -> Option<Rc<[String]>> {
-    let (_, path) = routine.settings().find(|(name, _)| *name == "search_path")?;
-    Some(actor.standing.expand_path(path).into())
+    Some(actor.standing.expand_path(routine.search_path()?).into())
 }
 
 fn body_uses(routine: &Routine) -> Option<&Uses> {

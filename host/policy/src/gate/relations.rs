@@ -45,14 +45,14 @@ impl<'a> Review<'a> {
     /// A mask or a filter holds only where the rewrite can put it in.
     fn ensure_rewritable(&self, relation: &Relation, used: &RelationUse, reader: Reader, place: &Place) -> Verdict {
         let (policy, typed) = (self.policy.table(relation), &used.name);
-        let beneath = || relation.reads.iter().filter_map(|read| self.catalog.relations.get(read.relation));
+        let may_read_beneath = || self.catalog.sources(relation).all(|table| self.actor.may_select(table));
         let reason = match relation.kind {
             _ if place.holder == Holder::Code && policy.is_restricted() => {
                 format!("It reads {typed}, of which the policy shows only a part.")
             }
             _ if !policy.has_filter_beneath => return Ok(()),
             // Its query takes its place, and so runs with the caller's rights.
-            RelationKind::View if reader != Reader::Excused && beneath().all(|table| self.actor.may_select(table)) => {
+            RelationKind::View if reader != Reader::Excused && may_read_beneath() => {
                 let ungranted = Failure::new(Code::PermissionDenied, format!("permission denied for view {typed}"));
                 return if self.actor.may_select(relation) {
                     Ok(())
@@ -73,15 +73,14 @@ impl<'a> Review<'a> {
             return Ok(());
         }
         let name = self.actor.name_for(table);
-        let protected_parent = self.catalog.ancestors(table).into_iter().rfind(|parent| parent.rls);
-        if let Some(parent) = protected_parent.filter(|_| table.is_partition || !table.rls) {
+        if let Some(parent) = self.catalog.protected_ancestor(table).filter(|_| table.is_partition || !table.rls) {
             let parent = self.actor.name_for(parent);
             let parent = self.policy.shown(&parent, None);
             let reason =
                 format!("{name} is part of {parent}, and reading it directly skips that table's row-level security.");
             return Err(denied(reason, &format!("Query {parent} instead."), table));
         }
-        let protected = |child: &&&Relation| child.rls || self.catalog.ancestors(child).iter().any(|parent| parent.rls);
+        let protected = |child: &&&Relation| child.rls || self.catalog.protected_ancestor(child).is_some();
         if let Some(child) = children.iter().filter(|_| !table.rls).find(protected) {
             let child = self.actor.name_for(child);
             let reason =

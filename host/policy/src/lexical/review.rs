@@ -98,13 +98,9 @@ impl Actor {
             return refused("It has rows that the policy leaves out, and they cannot be filtered there.");
         }
         let excused = policy.bypasses_rls && !policy.has_filter_beneath;
-        let has_rls = |id| self.policy.catalog.relations.get(id).is_some_and(|table| table.rls);
+        let sources = || self.policy.catalog.sources(relation);
         match relation.definition.as_ref().filter(|_| !excused) {
-            None if relation.is_table()
-                && !relation.rls
-                && !excused
-                && relation.reads.iter().any(|read| has_rls(read.relation)) =>
-            {
+            None if relation.is_table() && !relation.rls && !excused && sources().any(|table| table.rls) => {
                 return refused("It holds the past rows of a table with row-level security, and has none itself.");
             }
             None if relation.kind == RelationKind::View && !excused => {
@@ -118,8 +114,7 @@ impl Actor {
             }
             _ => {}
         }
-        let beneath = relation.reads.iter().filter_map(|read| self.policy.catalog.relations.get(read.relation));
-        beneath
+        sources()
             .map(|table| if self.sees(table) { Ok(table) } else { Err(self.hidden(table, &Name::bare(&table.name))) })
             .collect()
     }

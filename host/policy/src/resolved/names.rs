@@ -1,11 +1,10 @@
 //! Finds what the rules name. A name that fits nothing is an error, with the nearest that would.
 
-use crate::Engine;
-use crate::Result;
 use crate::catalog::{Attribute, Catalog, Index, Object, Relation, Routine};
 use crate::name::{Name, nearest, split_identifiers};
 use crate::plan::HISTORY_COLUMNS;
 use crate::rules::At;
+use crate::{Engine, Result};
 
 pub(super) struct Names<'a> {
     pub catalog: &'a Catalog,

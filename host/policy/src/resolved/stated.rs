@@ -140,13 +140,8 @@ impl TablePolicy {
     }
 
     fn narrow(&mut self, table: &Relation, entry: &TableRules, at: &At) -> Result<()> {
-        let access = match self.visibility {
-            Visibility::Shown if self.verbs.is_empty() => Access::ReadOnly,
-            Visibility::Shown => Access::ReadWrite,
-            _ => Access::Hidden,
-        };
         let widening = [
-            ("access", entry.access.is_some_and(|own| own > access)),
+            ("access", entry.access.is_some_and(|own| own > self.access())),
             ("verbs", entry.verbs.as_ref().is_some_and(|own| !own.is_subset(&self.verbs))),
             ("soft_delete", entry.soft_delete.is_some() && entry.soft_delete != self.soft_delete),
             ("bypass_rls", entry.bypass_rls && !self.bypasses_rls),

@@ -55,16 +55,10 @@ impl Policy {
 
     fn table_summary(&self, relation: &Relation) -> Option<TableSummary> {
         let table = self.table(relation);
-        let access = match table.visibility {
-            Visibility::Internal => return None,
-            Visibility::Hidden | Visibility::Revealing(_) => Access::Hidden,
-            Visibility::Shown if table.verbs.is_empty() => Access::ReadOnly,
-            Visibility::Shown => Access::ReadWrite,
-        };
-        Some(TableSummary {
+        (table.visibility != Visibility::Internal).then(|| TableSummary {
             name: relation.full_name().to_string(),
             kind: relation.kind,
-            access,
+            access: table.access(),
             verbs: table.verbs.iter().copied().collect(),
             masked: table.masked().map(str::to_owned).collect(),
             row_scope: table.scope.iter().cloned().map(|(column, claim)| ScopeSummary { column, claim }).collect(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::Relation;
 use crate::rules::At;
-use crate::{Code, Verb};
+use crate::{Access, Code, Verb};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Visibility {
@@ -37,6 +37,14 @@ pub(crate) struct TablePolicy {
 }
 
 impl TablePolicy {
+    pub fn access(&self) -> Access {
+        match self.visibility {
+            Visibility::Shown if self.verbs.is_empty() => Access::ReadOnly,
+            Visibility::Shown => Access::ReadWrite,
+            Visibility::Internal | Visibility::Hidden | Visibility::Revealing(_) => Access::Hidden,
+        }
+    }
+
     pub fn masks(&self, column: &str) -> bool {
         self.masked.contains_key(column)
     }
@@ -47,6 +55,16 @@ impl TablePolicy {
 
     pub fn has_masks(&self) -> bool {
         !self.masked.is_empty()
+    }
+
+    /// Whether a row scope ties that column to a claim.
+    pub fn scopes(&self, column: &str) -> bool {
+        self.scope.iter().any(|(scoped, _)| scoped == column)
+    }
+
+    /// Whether the filter on its rows reads that column.
+    pub fn filters_by(&self, column: &str) -> bool {
+        self.soft_delete.as_deref() == Some(column) || self.scopes(column)
     }
 
     /// Whether some of its rows must be kept out of every read.

@@ -64,8 +64,7 @@ impl Tables {
                 _ => policy.verbs.retain(|verb| *verb == Verb::Create || !keyless),
             }
             let needed = |column: &str| {
-                policy.soft_delete.as_deref() != Some(column)
-                    && policy.scope.iter().all(|(scoped, _)| scoped != column)
+                !policy.filters_by(column)
                     && table.column(column).is_some_and(|column| NewValue::of(table, column) == NewValue::Required)
             };
             let mut masked = policy.masked.iter().filter(|_| policy.verbs.contains(&Verb::Create));

@@ -8,7 +8,7 @@ use super::case::{Case, Clause, deciding};
 use super::hoist::named_after;
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::rule;
-use crate::doctor::site::{applies, covers, names};
+use crate::doctor::site::names;
 use crate::sql::truth::{is_always_true, is_true_for};
 
 const WRITES: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
@@ -86,7 +86,7 @@ fn is_narrowed(case: Case<'_, '_>, role: &Actor, command: &str) -> bool {
             && (command == "DELETE" || tests_row(policy.with_check.as_ref().or(policy.using.as_ref())))
     };
     let mut policies = case.table.policies.iter();
-    policies.any(|policy| !policy.permissive && covers(policy, command) && applies(policy, role) && narrows(policy))
+    policies.any(|policy| !policy.permissive && policy.covers(command) && role.is_subject_to(policy) && narrows(policy))
 }
 
 /// The one column that refers to `auth.users`, if the table has just one.

@@ -6,7 +6,6 @@ use rowgate_policy::name::quote_if_needed;
 use crate::doctor::Site;
 use crate::doctor::finding::Finding;
 use crate::doctor::rule::Rule;
-use crate::doctor::site::covers;
 
 /// One policy, where it stands.
 #[derive(Clone, Copy)]
@@ -37,7 +36,7 @@ impl Clause {
 pub fn deciding<'a>(policy: &'a RowPolicy, command: &str, clause: Clause) -> Option<(Clause, &'a str)> {
     let using = policy.using.as_deref().map(|text| (Clause::Using, text));
     match (clause, command) {
-        _ if !covers(policy, command) => None,
+        _ if !policy.covers(command) => None,
         (Clause::Using, "INSERT") | (Clause::Check, "SELECT" | "DELETE") => None,
         (Clause::Using, _) => using,
         (Clause::Check, _) => policy.with_check.as_deref().map(|text| (Clause::Check, text)).or(using),

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::case::Case;
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::rule;
-use crate::doctor::site::applies;
 use crate::sql::claims::{ClaimReader, Path, Reading, USER_CLAIM, USER_COLUMN};
 use crate::sql::edit::replace_tokens;
 
@@ -52,9 +51,9 @@ fn mend(case: Case<'_, '_>, reader: &ClaimReader<'_>, clause: &str) -> Option<St
 /// Where no one is named on Supabase, the identity is any that `--user` could give.
 pub fn missing(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Option<Finding> {
     let site = case.site;
-    let is_any_user = site.is_supabase() && !site.has_identity();
+    let is_any_user = site.is_supabase() && !site.actor.has_identity();
     let role = if is_any_user { site.role(SIGNED_IN)? } else { site.actor.clone() };
-    if !applies(case.policy, &role) {
+    if !role.is_subject_to(case.policy) {
         return None;
     }
     let held = Value::from_iter(role.claims().iter().map(|(name, value)| (name.clone(), value.clone())));

@@ -21,7 +21,7 @@ pub fn check(site: &Site<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for routine in site.routines() {
         let (name, signature) = (routine.full_name(), signature(routine));
-        if routine.security_definer && routine.settings().all(|(setting, _)| setting != "search_path") {
+        if routine.security_definer && routine.search_path().is_none() {
             let facts = format!("{signature} takes its search path from its caller.");
             let fix = format!("alter routine {signature} set search_path = {};", pinned_path(site, Some(routine)));
             findings.push(Finding::new(&rule::LOOSE_PATH, &name, facts, fix));

@@ -62,7 +62,7 @@ impl<'a> Search<'_, 'a> {
         match relation.kind {
             _ if is_caller && !may_touch(reader, relation) => None,
             _ if relation.rls => {
-                let is_bound = self.site.binds(relation, reader)
+                let is_bound = reader.is_bound_by_rls(relation)
                     && !may_show_more(&read_policies(relation, reader), &read_policies(relation, self.caller));
                 Leak::of((!is_caller && !is_bound).then_some(relation))
             }
@@ -115,7 +115,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn routines(&mut self, mut routines: Vec<&'a Routine>, user: &Actor) -> Option<Leak<'a>> {
-        routines.retain(|routine| self.site.bypasses_all(user) || user.may_run(routine));
+        routines.retain(|routine| user.bypasses_rls() || user.may_run(routine));
         routines.into_iter().filter_map(|routine| self.routine(routine, user)).reduce(Leak::and)
     }
 
@@ -130,7 +130,7 @@ impl<'a> Search<'_, 'a> {
     fn guard_of(&self, table: &'a Relation) -> Option<&'a Relation> {
         let catalog = self.site.catalog;
         let own = (table.rls || self.site.is_private(table)).then_some(table);
-        own.or_else(|| catalog.ancestors(table).into_iter().rfind(|parent| parent.rls))
+        own.or_else(|| catalog.protected_ancestor(table))
             .or_else(|| catalog.descendants(table).into_iter().find(|child| child.rls))
     }
 }

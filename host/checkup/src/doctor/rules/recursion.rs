@@ -15,7 +15,7 @@ use super::hoist::move_into_functions;
 use super::{claims, per_row};
 use crate::doctor::finding::Finding;
 use crate::doctor::rule;
-use crate::doctor::site::{covers, read_policies};
+use crate::doctor::site::read_policies;
 use crate::sql::claims::ClaimReader;
 use crate::sql::truth::is_always_true;
 use crate::sql::{Expr, Uses};
@@ -47,7 +47,7 @@ fn unbind(place: &Place<'_>) -> String {
 
 /// What must be run before a read policy gains its table's first subquery, lest another policy recurse.
 pub fn prepare_for_subquery(case: Case<'_, '_>) -> Vec<String> {
-    let others = case.table.policies.iter().filter(|_| covers(case.policy, "SELECT"));
+    let others = case.table.policies.iter().filter(|_| case.policy.covers("SELECT"));
     let fixes = others.map(|policy| Case { policy, ..case }).filter_map(|case| {
         let recurses =
             |presumes_subquery, clause, text| !Search { case, presumes_subquery }.cycles(clause, text).is_empty();
@@ -88,7 +88,7 @@ impl<'a> Search<'_, 'a> {
     fn cycles(&self, clause: Clause, text: &str) -> Vec<Step<'a>> {
         let Case { site, table, policy } = self.case;
         let named = policy.roles.iter().filter_map(|role| site.role(role));
-        let roles = site.subjects(policy).into_iter().cloned().chain(named).filter(|role| site.binds(table, role));
+        let roles = site.subjects(policy).into_iter().cloned().chain(named).filter(|role| role.is_bound_by_rls(table));
         let start = |user: Actor| Step {
             reader: user.clone(),
             user,
@@ -136,7 +136,7 @@ impl<'a> Search<'_, 'a> {
                 step.owners.extend((!view.security_invoker).then_some(place));
                 site.library.uses(site.library.view(view))
             }
-            Place::Relation(table) if site.binds(table, &step.reader) => {
+            Place::Relation(table) if step.reader.is_bound_by_rls(table) => {
                 let (policies, mut all) = (read_policies(table, &step.reader), Uses::default());
                 for policy in &policies {
                     let uses = site.library.uses_of_clause(policy, policy.using.as_deref()?);
@@ -152,9 +152,9 @@ impl<'a> Search<'_, 'a> {
 
     /// Whether it fails on reading the policy's own table at this step.
     fn recurses(&self, step: &Step<'a>, clause: Clause) -> bool {
-        let Case { site, table, policy: own } = self.case;
+        let Case { table, policy: own, .. } = self.case;
         let policies = read_policies(table, &step.reader);
-        site.binds(table, &step.reader)
+        step.reader.is_bound_by_rls(table)
             && if step.is_in_function {
                 clause == Clause::Using
                     && policies.iter().any(|policy| policy.name == own.name)

@@ -13,7 +13,7 @@ use crate::sql::truth::is_always_true;
 
 pub fn check<'a>(site: &Site<'a>, table: &'a Relation) -> Option<Suspicion<'a>> {
     let (name, reaching) = (table.full_name(), site.reaching(table));
-    let parent = site.catalog.ancestors(table).into_iter().rfind(|parent| parent.rls);
+    let parent = site.catalog.protected_ancestor(table);
     let found = |rule, facts, fix| {
         let question = match parent {
             Some(parent) => Question::Part { part: table, parent },

@@ -11,7 +11,7 @@ use super::claims::trustworthy;
 use super::hoist::move_into_functions;
 use crate::doctor::finding::Finding;
 use crate::doctor::rule;
-use crate::doctor::site::{PRIVILEGES, applies, may_touch, names};
+use crate::doctor::site::{PRIVILEGES, may_touch, names};
 use crate::sql::claims::ClaimReader;
 use crate::sql::truth::is_always_true;
 use crate::sql::{Expr, Library, Uses};
@@ -20,7 +20,7 @@ pub fn check(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Option<Finding> {
     let Case { site, table, policy } = case;
     let (mut failing, mut working, mut clauses, mut lack) = (Vec::new(), Vec::new(), Vec::new(), None);
     for role in site.subjects(policy) {
-        let runs = |(clause, _): &(Clause, &str)| site.binds(table, role) && is_run(case, role, *clause);
+        let runs = |(clause, _): &(Clause, &str)| role.is_bound_by_rls(table) && is_run(case, role, *clause);
         let lacks = case.clauses().filter(runs).filter_map(|(clause, text)| Some((clause, lacked(case, role, text)?)));
         let (own, lacks): (Vec<_>, Vec<_>) = lacks.unzip();
         if own.is_empty() { &mut working } else { &mut failing }.push(role);
@@ -50,7 +50,7 @@ fn is_run(case: Case<'_, '_>, role: &Actor, own: Clause) -> bool {
     let Case { site, table, policy } = case;
     let granted = PRIVILEGES.into_iter().filter(|command| role.is_granted(command, table, None));
     granted.flat_map(|command| Clause::BOTH.map(|clause| (command, clause))).any(|(command, clause)| {
-        let permissive = table.policies.iter().filter(|other| other.permissive && applies(other, role));
+        let permissive = table.policies.iter().filter(|other| other.permissive && role.is_subject_to(other));
         let mut texts = permissive.filter_map(|other| Some(deciding(other, command, clause)?.1));
         deciding(policy, command, clause).is_some_and(|(decider, _)| decider == own)
             && match policy.permissive {

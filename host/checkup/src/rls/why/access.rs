@@ -6,32 +6,23 @@ use rowgate_policy::name::quote_if_needed;
 
 use super::key::Key;
 use super::{Effect, Step};
-use crate::rls::facet::sources;
 
 pub(super) fn steps(actor: &Actor, relation: &Relation, key: &Key) -> Vec<Step> {
     vec![schema(actor, relation), grant(actor, relation, key), row_security(actor, relation)]
 }
 
-pub(super) fn is_bound_by_rls(actor: &Actor, relation: &Relation) -> bool {
-    relation.rls && exemption(actor, relation).is_none()
-}
-
 /// Whether a row that `actor` does not find is not there.
 pub(super) fn sees_every_row(actor: &Actor, relation: &Relation) -> bool {
     match relation.kind {
-        RelationKind::View => bypasses_rls(actor),
-        _ => !is_bound_by_rls(actor, relation),
+        RelationKind::View => actor.bypasses_rls(),
+        _ => !actor.is_bound_by_rls(relation),
     }
-}
-
-fn bypasses_rls(actor: &Actor) -> bool {
-    actor.policy().catalog().role(actor.db_role()).is_some_and(|role| role.bypasses_rls)
 }
 
 /// The check that frees `actor` from the table's policies, with the reason.
 fn exemption(actor: &Actor, relation: &Relation) -> Option<(&'static str, String)> {
     let (role, owner) = (quote_if_needed(actor.db_role()), quote_if_needed(&relation.owner));
-    if bypasses_rls(actor) {
+    if actor.bypasses_rls() {
         return Some(("bypass", format!("{role} is a superuser or has BYPASSRLS, so no policy is asked")));
     }
     let is_exempt = actor.has_rights_of(&relation.owner) && !relation.rls_forced;
@@ -66,7 +57,7 @@ fn grant(actor: &Actor, relation: &Relation, key: &Key) -> Step {
 fn row_security(actor: &Actor, relation: &Relation) -> Step {
     let catalog = actor.policy().catalog();
     let listed = |tables: Vec<&Relation>| Vec::from_iter(tables.iter().map(|t| t.full_name().to_string())).join(", ");
-    let read = || listed(sources(relation, catalog).collect());
+    let read = || listed(catalog.sources(relation).collect());
     let guarded: Vec<_> = catalog.ancestors(relation).into_iter().filter(|parent| parent.rls).collect();
     match (relation.kind, exemption(actor, relation)) {
         (RelationKind::View, _) if relation.security_invoker => {

@@ -5,7 +5,7 @@ use rowgate_policy::name::excerpt;
 use rowgate_policy::{Code, Failure, Result};
 use serde_json::{Map, Value};
 
-use crate::rls::facet::{key_of, sources};
+use crate::rls::facet::key_of;
 use crate::sql::Library;
 use crate::sql::lineage::repeated_columns;
 
@@ -40,7 +40,7 @@ pub(super) fn parse<'a>(words: &[String], relation: &'a Relation, library: &Libr
 
 /// The row behind that of a view which reads one relation as its caller.
 pub(super) fn beneath<'a>(view: &'a Relation, key: &Key, library: &Library<'a>) -> Option<(&'a Relation, Key)> {
-    let [source] = Vec::from_iter(sources(view, library.catalog)).try_into().ok().filter(|_| view.security_invoker)?;
+    let [source] = Vec::from_iter(library.catalog.sources(view)).try_into().ok().filter(|_| view.security_invoker)?;
     // A function that returns the table's rows may read them as someone else.
     library.sources_of_view(view).relations.first()?;
     let (repeated, own_key) = (repeated_columns(library, view, source), key_of(source, library)?);

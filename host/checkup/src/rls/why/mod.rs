@@ -112,7 +112,7 @@ async fn explain<'a>(
         Probed::Denied(_) => Verdict::Denied,
         Probed::TooSlow | Probed::Failed(_) => Verdict::Unknown,
     };
-    if verdict != Verdict::NoSuchRow && access::is_bound_by_rls(actor, relation) {
+    if verdict != Verdict::NoSuchRow && actor.is_bound_by_rls(relation) {
         let may_rebind = !(is_granted && verdict == Verdict::Denied);
         let trial = Trial { prober, actor, row: &row, finder: finder.map(|(finder, _)| finder), may_rebind };
         steps.extend(trial.steps(relation, verdict).await?);

@@ -38,9 +38,9 @@ impl Trial<'_> {
     }
 
     fn reason_to_skip(&self, policy: &RowPolicy) -> Option<String> {
-        if !matches!(policy.command.as_str(), "SELECT" | "ALL") {
+        if !policy.covers("SELECT") {
             Some(format!("it is for {}", policy.command))
-        } else if !policy.roles.iter().any(|role| self.actor.has_rights_of(role)) {
+        } else if !self.actor.is_subject_to(policy) {
             Some(format!("it is for {}", Vec::from_iter(policy.roles.iter().map(|r| quote_if_needed(r))).join(", ")))
         } else {
             policy.using.is_none().then(|| "it has no USING condition".to_owned())
