@@ -222,6 +222,7 @@ mod tests {
             (&T::Date, json!("0044-03-15 BC"), Some("0044-03-15 BC")),
             (&T::Date, json!("0044-03-15 10:00 BC"), None),
             (&local, json!("2026-01-31T23:59:60"), None),
+            (&local, json!("0044-03-15 23:59:60 BC"), None),
         ] {
             let cell = ty.coerce(Engine::Postgres, "c", &Cell::from(given.clone()), Purpose::Store).ok();
             assert_eq!(cell.as_ref().and_then(Cell::text), stored, "{ty:?} {given}");

@@ -39,9 +39,10 @@ pub(super) fn timestamp(text: &str, zoned: bool, fraction: u32) -> Option<String
 /// Also takes what Postgres prints for a value that ISO 8601 cannot spell.
 fn in_any_era(text: &str, read: impl Fn(&str) -> Option<String>) -> Option<String> {
     match text.strip_suffix(" BC") {
+        _ if has_leap_second(text) => None,
         _ if matches!(text, "infinity" | "-infinity") => Some(text.to_owned()),
         Some(early) => read(early).map(|early| early + " BC"),
-        None => read(text).filter(|_| !has_leap_second(text)),
+        None => read(text),
     }
 }
 
