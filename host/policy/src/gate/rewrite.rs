@@ -21,6 +21,10 @@ use crate::name::quote;
 use crate::{Actor, Cell, Code, Failure, Result};
 
 pub(crate) const MAX_REWRITTEN_BYTES: usize = 2_000_000;
+/// A parse tree takes about 2 kB for each token, and a list of short columns has one in every few bytes.
+/// This is as many as an agent's own statement can have, so the second parse is bounded like the first.
+const MAX_REWRITTEN_TOKENS: usize = 100_000;
+/// How many of the conditions around a subquery are repeated inside it.
 const MAX_COPIES: usize = 8;
 /// What a table is called within its subquery, where its own name may mean one further out.
 const INNER: &str = "rowgate_rows";
@@ -243,6 +247,9 @@ impl<'a> Rewriter<'a> {
     /// Parses the result, in which only the subqueries that were written may read a restricted table.
     fn verify(&self, sql: &str) -> Result<()> {
         let tokens = syntax::scan(sql).map_err(|_| cannot_rewrite())?;
+        if tokens.len() > MAX_REWRITTEN_TOKENS {
+            return Err(grown_past(&format!("{MAX_REWRITTEN_TOKENS} tokens")));
+        }
         let uses = syntax::uses(sql, &tokens, ParserOptions::DEFAULT)
             .map_err(|failure| if failure.blocked { failure } else { cannot_rewrite() })?;
         let source = Source { sql, tokens: &tokens, uses: &uses, path: self.actor.search_path(), is_view: false };
@@ -254,10 +261,12 @@ impl<'a> Rewriter<'a> {
 }
 
 pub(crate) fn too_many_rewrites() -> Failure {
-    let reason = format!(
-        "The statement names restricted tables too often: with their masks and filters, it passes {} MB.",
-        MAX_REWRITTEN_BYTES / 1_000_000
-    );
+    grown_past(&format!("{} MB", MAX_REWRITTEN_BYTES / 1_000_000))
+}
+
+fn grown_past(limit: &str) -> Failure {
+    let reason =
+        format!("The statement names restricted tables too often: with their masks and filters, it passes {limit}.");
     Failure::blocked(Code::LimitExceeded, reason, "Read each of them once, in a WITH clause.")
 }
 
@@ -267,4 +276,35 @@ pub(crate) fn cannot_rewrite() -> Failure {
         "The statement reads a table that the policy restricts, in a form that Rowgate cannot rewrite.",
         "Name the table plainly in FROM.",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::json;
+
+    use crate::catalog::{Attribute, Relation, Snapshot};
+    use crate::{Actor, Code, Engine, Identity, Policies, Role};
+
+    /// Its table `wide` has 1,000 columns beside the masked one, so each mention takes 2,000 tokens and 8 kB.
+    fn actor() -> Actor {
+        let columns = (0..=1_000).map(|n| Attribute { name: format!("c{n}"), ..Attribute::default() }).collect();
+        let wide = Relation { id: 1, schema: "public".into(), name: "wide".into(), columns, ..Relation::default() };
+        let empty = Snapshot::without_roles(Engine::Postgres, "17".into(), "app".into(), vec!["public".into()]);
+        let catalog = Arc::new(Snapshot { relations: vec![wide], ..empty }.into());
+        let rules = serde_json::from_value(json!({"tables": {"wide": {"mask": ["c0"]}}})).unwrap();
+        let policy = Policies::resolve(Arc::new(rules), catalog).unwrap().of(&Role::Writer).unwrap();
+        Actor::new(policy, &Identity::default()).unwrap()
+    }
+
+    #[test]
+    fn a_rewritten_statement_is_limited_by_its_tokens_too() {
+        let approve =
+            |mentions| actor().approve_sql(&format!("select from {}", vec!["wide"; mentions].join(", ")), None);
+        assert_eq!(approve(45).err(), None);
+        let failure = approve(55).err().unwrap();
+        assert_eq!(failure.code, Code::LimitExceeded);
+        assert!(failure.reason.ends_with("100000 tokens."), "{failure}");
+    }
 }
