@@ -4,15 +4,14 @@ use std::collections::HashMap;
 
 use futures_util::{StreamExt, stream};
 use rowgate_db::probe::{Probe, Probed, Prober};
-use rowgate_policy::catalog::{Id, Object, Relation};
+use rowgate_policy::catalog::{ANON, Id, Object, Relation, SIGNED_IN};
 use rowgate_policy::name::quote_if_needed;
 use rowgate_policy::{Actor, Result};
 use tokio::sync::OnceCell;
 
 use super::finding::counted;
-use super::site::{ANON, SIGNED_IN};
-use super::sql::lineage::repeated_columns;
 use super::{Finding, Level, Site};
+use crate::sql::lineage::repeated_columns;
 
 /// The claims of a signed-in user who has no account, and so no rows.
 const STRANGER: &str = r#"{"sub": "ffffffff-ffff-4fff-bfff-ffffffffffff", "aud": "authenticated"}"#;
@@ -123,7 +122,7 @@ fn witnesses(site: &Site<'_>) -> Vec<Witness> {
     let claims = site.actor.claims();
     let own_name =
         claims.text("email").or(claims.subject()).map_or_else(|| quote_if_needed(site.actor.db_role()), str::to_owned);
-    let own = (!site.bypasses_all(site.actor)).then(|| (site.actor.clone(), own_name));
+    let own = (!site.actor.bypasses_rls()).then(|| (site.actor.clone(), own_name));
     let nobodies = site.api.iter().filter_map(|role| match role.db_role() {
         ANON => Some((role.clone(), ANON.to_owned())),
         SIGNED_IN => Some((site.role_with(SIGNED_IN, STRANGER.parse().ok()?)?, "a signed-in stranger".to_owned())),

@@ -13,7 +13,7 @@ use super::diff::Diff;
 use super::digest::{definition, hex, rules};
 use super::facet::{Facet, FacetKind};
 use super::matrix::{Matrix, Overlap, Rows, Seen, Sight, Table, VERSION, Viewer};
-use crate::doctor::sql::Library;
+use crate::sql::Library;
 
 /// Of how many values in one table a diff holds the hashes, to find the columns that tell its rows apart.
 const MAX_VALUES: u64 = 200_000;
@@ -131,8 +131,7 @@ impl<'a> Survey<'a> {
         let is_settled_by_key =
             |facet: &Facet| facet.kind == FacetKind::Key && !facet.may_vary(relation, &self.library);
         let is_needed = detail != Detail::Counts && most > 0 && !facets.iter().all(is_settled_by_key);
-        let sees_all = self.library.catalog.role(self.login.db_role()).is_some_and(|login| login.bypasses_rls);
-        let whole = match is_needed && sees_all {
+        let whole = match is_needed && self.login.bypasses_rls() {
             true => match self.sight(&self.login, relation, &facets).await? {
                 // A view can filter by user itself.
                 Sight::Counted(whole) if whole.rows >= most => Some(whole),

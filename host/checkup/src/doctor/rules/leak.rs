@@ -7,7 +7,7 @@ use rowgate_policy::catalog::{Id, Relation, RelationKind, Routine};
 
 use super::tables::may_show_more;
 use crate::doctor::site::{Site, may_touch, read_policies};
-use crate::doctor::sql::claims::Claims;
+use crate::sql::claims::ClaimReader;
 
 #[derive(Clone, Default)]
 pub struct Leak<'a> {
@@ -62,7 +62,7 @@ impl<'a> Search<'_, 'a> {
         match relation.kind {
             _ if is_caller && !may_touch(reader, relation) => None,
             _ if relation.rls => {
-                let is_bound = self.site.binds(relation, reader)
+                let is_bound = reader.is_bound_by_rls(relation)
                     && !may_show_more(&read_policies(relation, reader), &read_policies(relation, self.caller));
                 Leak::of((!is_caller && !is_bound).then_some(relation))
             }
@@ -104,7 +104,7 @@ impl<'a> Search<'_, 'a> {
         let mut leak = read.into_iter().chain(self.routines(sources.routines, &user)).reduce(Leak::and)?;
         if routine.security_definer {
             leak.definers.insert(routine.id, routine);
-            leak.is_unchecked &= Claims::new(&self.site.library).read_in(routine).claims.is_empty();
+            leak.is_unchecked &= ClaimReader::new(&self.site.library).read_in(routine).claims.is_empty();
         }
         self.routines.insert(key, Some(leak.clone()));
         Some(leak)
@@ -115,7 +115,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn routines(&mut self, mut routines: Vec<&'a Routine>, user: &Actor) -> Option<Leak<'a>> {
-        routines.retain(|routine| self.site.bypasses_all(user) || user.may_run(routine));
+        routines.retain(|routine| user.bypasses_rls() || user.may_run(routine));
         routines.into_iter().filter_map(|routine| self.routine(routine, user)).reduce(Leak::and)
     }
 
@@ -130,7 +130,7 @@ impl<'a> Search<'_, 'a> {
     fn guard_of(&self, table: &'a Relation) -> Option<&'a Relation> {
         let catalog = self.site.catalog;
         let own = (table.rls || self.site.is_private(table)).then_some(table);
-        own.or_else(|| catalog.ancestors(table).into_iter().rfind(|parent| parent.rls))
+        own.or_else(|| catalog.protected_ancestor(table))
             .or_else(|| catalog.descendants(table).into_iter().find(|child| child.rls))
     }
 }

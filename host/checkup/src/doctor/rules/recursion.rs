@@ -9,18 +9,18 @@ use std::collections::{BTreeSet, HashSet, VecDeque};
 use rowgate_policy::Actor;
 use rowgate_policy::catalog::{Object, Relation, RelationKind, Routine, RowPolicy};
 
+use super::case::{Case, Clause};
 use super::functions::signature;
 use super::hoist::move_into_functions;
-use super::policies::{Case, Clause};
 use super::{claims, per_row};
 use crate::doctor::finding::Finding;
 use crate::doctor::rule;
-use crate::doctor::site::{covers, read_policies};
-use crate::doctor::sql::claims::Claims;
-use crate::doctor::sql::truth::is_always_true;
-use crate::doctor::sql::{Expr, Uses};
+use crate::doctor::site::read_policies;
+use crate::sql::claims::ClaimReader;
+use crate::sql::truth::is_always_true;
+use crate::sql::{Expr, Uses};
 
-pub fn check(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
+pub fn check(case: Case<'_, '_>, reader: &ClaimReader<'_>) -> Option<Finding> {
     let search = Search { case, presumes_subquery: false };
     let by_clause: Vec<_> = case.clauses().map(|(clause, text)| (clause, text, search.cycles(clause, text))).collect();
     let cycles = || by_clause.iter().flat_map(|(_, _, cycles)| cycles);
@@ -32,7 +32,7 @@ pub fn check(case: Case<'_, '_>, claims: &Claims<'_>) -> Option<Finding> {
     let mut fix = Vec::from_iter(BTreeSet::from_iter(cycles().flat_map(|cycle| &cycle.owners).map(unbind)));
     let has_definer = |cycle: &Step<'_>| cycle.owners.iter().any(|place| matches!(place, Place::Routine(_)));
     let to_move = by_clause.iter().filter(|(_, _, cycles)| !cycles.iter().all(has_definer));
-    let to_move: Vec<_> = to_move.map(|(clause, text, _)| (*clause, claims::trustworthy(case, claims, text))).collect();
+    let to_move: Vec<_> = to_move.map(|(clause, text, _)| (*clause, claims::trustworthy(case, reader, text))).collect();
     fix.extend((!to_move.is_empty()).then(|| move_into_functions(case, to_move)));
     let fix = format!("-- Run this as a role that bypasses row-level security.\n{}", fix.join("\n"));
     Some(case.finding(&rule::RECURSION, &what, fix))
@@ -47,7 +47,7 @@ fn unbind(place: &Place<'_>) -> String {
 
 /// What must be run before a read policy gains its table's first subquery, lest another policy recurse.
 pub fn prepare_for_subquery(case: Case<'_, '_>) -> Vec<String> {
-    let others = case.table.policies.iter().filter(|_| covers(case.policy, "SELECT"));
+    let others = case.table.policies.iter().filter(|_| case.policy.covers("SELECT"));
     let fixes = others.map(|policy| Case { policy, ..case }).filter_map(|case| {
         let recurses =
             |presumes_subquery, clause, text| !Search { case, presumes_subquery }.cycles(clause, text).is_empty();
@@ -88,7 +88,7 @@ impl<'a> Search<'_, 'a> {
     fn cycles(&self, clause: Clause, text: &str) -> Vec<Step<'a>> {
         let Case { site, table, policy } = self.case;
         let named = policy.roles.iter().filter_map(|role| site.role(role));
-        let roles = site.subjects(policy).into_iter().cloned().chain(named).filter(|role| site.binds(table, role));
+        let roles = site.subjects(policy).into_iter().cloned().chain(named).filter(|role| role.is_bound_by_rls(table));
         let start = |user: Actor| Step {
             reader: user.clone(),
             user,
@@ -136,7 +136,7 @@ impl<'a> Search<'_, 'a> {
                 step.owners.extend((!view.security_invoker).then_some(place));
                 site.library.uses(site.library.view(view))
             }
-            Place::Relation(table) if site.binds(table, &step.reader) => {
+            Place::Relation(table) if step.reader.is_bound_by_rls(table) => {
                 let (policies, mut all) = (read_policies(table, &step.reader), Uses::default());
                 for policy in &policies {
                     let uses = site.library.uses_of_clause(policy, policy.using.as_deref()?);
@@ -152,9 +152,9 @@ impl<'a> Search<'_, 'a> {
 
     /// Whether it fails on reading the policy's own table at this step.
     fn recurses(&self, step: &Step<'a>, clause: Clause) -> bool {
-        let Case { site, table, policy: own } = self.case;
+        let Case { table, policy: own, .. } = self.case;
         let policies = read_policies(table, &step.reader);
-        site.binds(table, &step.reader)
+        step.reader.is_bound_by_rls(table)
             && if step.is_in_function {
                 clause == Clause::Using
                     && policies.iter().any(|policy| policy.name == own.name)

@@ -8,12 +8,12 @@ use super::revoke;
 use crate::doctor::finding::{Finding, listed};
 use crate::doctor::proof::{Question, Suspicion};
 use crate::doctor::site::{PRIVILEGES, Site, names, read_policies};
-use crate::doctor::sql::truth::is_always_true;
 use crate::doctor::{Level, rule};
+use crate::sql::truth::is_always_true;
 
 pub fn check<'a>(site: &Site<'a>, table: &'a Relation) -> Option<Suspicion<'a>> {
     let (name, reaching) = (table.full_name(), site.reaching(table));
-    let parent = site.catalog.ancestors(table).into_iter().rfind(|parent| parent.rls);
+    let parent = site.catalog.protected_ancestor(table);
     let found = |rule, facts, fix| {
         let question = match parent {
             Some(parent) => Question::Part { part: table, parent },
