@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::text;
 
@@ -39,6 +39,21 @@ impl Environment {
             (None, Some(None)) => bail!("the value of {name} in .env has no closing quote on its line"),
             (None, value) => Ok(value.cloned().flatten()),
         }
+    }
+
+    /// Replaces each `${NAME}`.
+    pub(crate) fn expand(&self, text: &str) -> Result<String> {
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let mut pieces = text.split("${");
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (name, rest) =
+                piece.split_once('}').filter(|(name, _)| is_name(name)).context("`${` must begin a `${NAME}`")?;
+            let value = self.get(name)?;
+            let value = value.with_context(|| format!("{name} is not set; set it in the environment or in .env"))?;
+            expanded.extend([value.as_str(), rest]);
+        }
+        Ok(expanded)
     }
 }
 

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
+use crate::environment::Environment;
 use crate::text;
 
 /// A message can repeat a whole key or value.
@@ -54,11 +55,26 @@ impl TomlFile {
         Ok(document)
     }
 
+    /// Replaces each `${NAME}` in the strings under `value`, which is a part of this file.
+    pub fn expand(&self, value: &mut Spanned<DeValue<'_>>, environment: &Environment) -> Result<()> {
+        let span = value.span();
+        match value.get_mut() {
+            DeValue::String(text) => {
+                let expanded = environment.expand(text);
+                *text = expanded.map_err(|error| self.error_at(Some(span), &error.to_string()))?.into();
+            }
+            DeValue::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item, environment))?,
+            DeValue::Table(table) => table.iter_mut().try_for_each(|(_, item)| self.expand(item, environment))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
     pub fn deserialize_from<T: DeserializeOwned>(&self, document: Spanned<DeTable<'_>>) -> Result<T> {
         T::deserialize(Deserializer::from(document)).map_err(|error| self.error_at(error.span(), error.message()))
     }
 
-    pub fn deserialize_value<T: DeserializeOwned>(&self, value: Spanned<DeValue<'_>>) -> Result<T> {
+    pub(crate) fn deserialize_value<T: DeserializeOwned>(&self, value: Spanned<DeValue<'_>>) -> Result<T> {
         T::deserialize(ValueDeserializer::from(value)).map_err(|error| self.error_at(error.span(), error.message()))
     }
 
@@ -70,7 +86,7 @@ impl TomlFile {
     }
 
     /// The line of each key beneath `root`, and of each string in a list.
-    pub fn lines(&self, root: &Spanned<DeValue<'_>>) -> Lines {
+    pub(crate) fn lines(&self, root: &Spanned<DeValue<'_>>) -> Lines {
         let ends: Vec<_> = self.text.match_indices('\n').map(|(at, _)| at).collect();
         let (mut lines, mut pending) = (HashMap::new(), vec![(Vec::<String>::new(), root.span(), root)]);
         while let Some((keys, span, value)) = pending.pop() {
@@ -90,7 +106,7 @@ impl TomlFile {
         Lines::new(self.path.display().to_string(), lines)
     }
 
-    pub fn error_at(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
+    fn error_at(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
         let line = self.text.get(..span.map_or(0, |span| span.start)).unwrap_or_default().split('\n').count();
         anyhow!("{}:{line}: {}", self.path.display(), excerpt(&without_secrets(message.trim()), MAX_MESSAGE_CHARS))
     }

@@ -26,15 +26,22 @@ impl AdminSettings {
         *self != Self::default() || directory.join(DEFAULT_FILE).exists()
     }
 
-    /// Fails if `url`, which is that of `what` (such as `the connector app`), names the admin store's
+    /// Fails if a connector, given as its id and URL, or the audit buffer is in the admin store's
     /// database: an agent that could write there could make itself a key. Only the URLs are
     /// compared, so a second name for one server goes unnoticed.
-    pub fn ensure_apart_from(&self, what: &str, url: &str, directory: &Path) -> Result<(), String> {
-        if is_same_database(&self.url, url, directory) {
-            return Err(format!(
+    pub fn ensure_apart_from<'a>(
+        &self,
+        connectors: impl Iterator<Item = (&'a str, &'a str)>,
+        audit_buffer: Option<&'a str>,
+        directory: &Path,
+    ) -> Result<(), String> {
+        let connectors = connectors.map(|(id, url)| (format!("the connector {id}"), url));
+        let mut others = connectors.chain(audit_buffer.map(|url| ("the audit buffer".to_owned(), url)));
+        match others.find(|(_, url)| is_same_database(&self.url, url, directory)) {
+            Some((what, _)) => Err(format!(
                 "the admin store and {what} are the same database; give `url` under [admin] a database of its own"
-            ));
+            )),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

@@ -10,8 +10,9 @@ use serde::Deserialize;
 use toml::de::DeValue;
 use toml::{Spanned, Value};
 
-use crate::config::{expand, open};
+use crate::config;
 use crate::environment::Environment;
+use crate::toml_file::TomlFile;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -22,36 +23,32 @@ pub(super) struct Config {
 }
 
 pub(super) fn load(path: &Path) -> Result<(AdminStore, Config)> {
-    let source = open(path)?;
+    let source = config::open(path)?;
     let (mut document, environment) = (source.parse()?, Environment::load());
     for (key, value) in document.get_mut().iter_mut() {
         if key.get_ref() == "admin" {
-            expand(value, &environment).map_err(|(span, error)| source.error_at(Some(span), &error.to_string()))?;
+            source.expand(value, &environment)?;
         } else {
-            expand_where_set(value, &environment);
+            expand_where_set(&source, value, &environment);
         }
     }
     let config: Config = source.deserialize_from(document)?;
-    let directory = path.parent().unwrap_or(Path::new(""));
-    let store = config.open(directory).with_context(|| format!("in {}", path.display()))?;
+    let store = config.store(source.directory()).with_context(|| format!("in {}", path.display()))?;
     Ok((store, config))
 }
 
-fn expand_where_set(value: &mut Spanned<DeValue<'_>>, environment: &Environment) {
+fn expand_where_set(source: &TomlFile, value: &mut Spanned<DeValue<'_>>, environment: &Environment) {
     match value.get_mut() {
-        DeValue::Table(table) => table.iter_mut().for_each(|(_, item)| expand_where_set(item, environment)),
-        _ => drop(expand(value, environment)),
+        DeValue::Table(table) => table.iter_mut().for_each(|(_, item)| expand_where_set(source, item, environment)),
+        _ => drop(source.expand(value, environment)),
     }
 }
 
 impl Config {
-    fn open(&self, directory: &Path) -> Result<AdminStore> {
-        let databases = self.connectors().map(|(id, entry)| (format!("the connector {id}"), entry.get("url")));
-        let buffer = ("the audit buffer".to_owned(), self.audit.as_ref().and_then(|audit| audit.get("buffer")));
-        for (what, url) in databases.chain([buffer]) {
-            let url = url.and_then(Value::as_str).unwrap_or_default();
-            self.admin.ensure_apart_from(&what, url, directory).map_err(anyhow::Error::msg)?;
-        }
+    fn store(&self, directory: &Path) -> Result<AdminStore> {
+        let urls = self.connectors().filter_map(|(id, entry)| Some((id.as_str(), entry.get("url")?.as_str()?)));
+        let buffer = self.audit.as_ref().and_then(|audit| audit.get("buffer")?.as_str());
+        self.admin.ensure_apart_from(urls, buffer, directory).map_err(anyhow::Error::msg)?;
         Ok(AdminStore::new(&self.admin, directory)?)
     }
 
