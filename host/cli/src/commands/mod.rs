@@ -1,4 +1,4 @@
-//! One module for each command.
+//! One module for each command, and what several of them share.
 
 mod admin;
 mod call;
@@ -10,6 +10,7 @@ mod plugin;
 mod rls;
 mod run;
 mod serve;
+mod stored_rules;
 
 use std::io;
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::{Admin, listing};
 use crate::args::{ListArgs, PolicyCommand, RoleCommand};
+use crate::commands::stored_rules;
 use crate::toml_file::TomlFile;
 use crate::{terminal, text};
 
@@ -30,7 +31,8 @@ impl Admin {
                 self.config.ensure_has(&connector)?;
                 let (toml, policy) = read(&file)?;
                 let stored = self.store.rules(&connector).await?;
-                ensure_fit(&connector, policy, stored_roles(&connector, &stored)?).context("nothing was stored")?;
+                ensure_fit(&connector, policy, stored_rules::roles(&connector, &stored)?)
+                    .context("nothing was stored")?;
                 let unused = self.config.policy(&connector)?.map(|_| " It is not used while the config has one too.");
                 self.store.set_policy(&connector, &toml).await?;
                 Ok(Some(format!("Stored the policy of {connector}.{}", unused.unwrap_or_default())))
@@ -102,10 +104,9 @@ impl Admin {
     }
 
     fn policy_in_force(&self, connector: &str, stored: &StoredRules) -> Result<Rules> {
-        match (self.config.policy(connector)?, &stored.policy) {
-            (Some(configured), _) => Ok(configured),
-            (None, Some(toml)) => TomlFile::embedded(&format!("the stored policy of {connector}"), toml).rules(),
-            (None, None) => Ok(Rules::default()),
+        match self.config.policy(connector)? {
+            Some(configured) => Ok(configured),
+            None => Ok(stored_rules::policy(connector, stored)?.unwrap_or_default()),
         }
     }
 }
@@ -120,11 +121,6 @@ fn read(file: &Path) -> Result<(String, Rules)> {
     ensure!(!toml.trim().is_empty(), "{name} is empty; for rules that restrict nothing, write a comment");
     let rules = TomlFile::embedded(&name, &toml).rules()?;
     Ok((toml, rules))
-}
-
-fn stored_roles(connector: &str, stored: &StoredRules) -> Result<Vec<(String, Rules)>> {
-    let source = |name, toml| TomlFile::embedded(&format!("the stored role {name} of {connector}"), toml);
-    stored.roles.iter().map(|(name, toml)| Ok((name.clone(), source(name, toml).rules()?))).collect()
 }
 
 fn ensure_fit(connector: &str, mut policy: Rules, roles: Vec<(String, Rules)>) -> Result<()> {

@@ -8,29 +8,28 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rowgate_audit::{AuditLog, AuditSettings};
 use rowgate_eval::World;
 use rowgate_gateway::{Caller, Connector, Gateway, Who};
-use rowgate_policy::{Code, Failure};
+use rowgate_policy::{Code, Role};
 use rowgate_sandbox::Sandbox;
 use rowgate_server::admin::{AdminStore, StoredRules};
 use rowgate_server::http::{Endpoint, Site};
 use tokio::task::JoinSet;
 
 use crate::args::ServeArgs;
+use crate::commands::stored_rules;
 use crate::config::{self, Listed, Whole};
 use crate::environment::Environment;
 use crate::session::{self, Check};
 use crate::toml_file::TomlFile;
 use crate::world::Blueprint;
 
-/// How the name of a text from the admin store begins, and so the message about a mistake in it.
-const USUAL: &str = "host.toml";
-const STORED: &str = "the stored";
+const USUAL_CONFIG: &str = "host.toml";
 
 pub(super) struct Loader {
     pub args: ServeArgs,
     is_loopback: bool,
     sandbox: Arc<Sandbox>,
     world: Option<World>,
-    /// Each log that has been started, the current one last. Calls under way may still write to an earlier one.
+    /// Each log that has been started. Calls under way may still write to an earlier one.
     logs: Vec<(AuditSettings, Arc<AuditLog>)>,
     /// The store whose rules are followed, and their revision at the last load that could read it.
     followed: Option<(Arc<AdminStore>, Option<i64>)>,
@@ -60,8 +59,10 @@ impl Loader {
     pub async fn load(&mut self) -> Result<Site> {
         let source = match &self.args.config {
             Some(path) => config::open(path)?,
-            None if self.args.demo && !Path::new(USUAL).exists() => TomlFile::embedded("--demo", "[connectors.demo]"),
-            None => config::open(Path::new(USUAL))?,
+            None if self.args.demo && !Path::new(USUAL_CONFIG).exists() => {
+                TomlFile::embedded("--demo", "[connectors.demo]")
+            }
+            None => config::open(Path::new(USUAL_CONFIG))?,
         };
         let environment = Environment::load();
         let directory = source.directory();
@@ -101,7 +102,6 @@ impl Loader {
         }
     }
 
-    /// Whom callers act as, where they are not authenticated.
     fn guest(&self, authenticates: bool, environment: &Environment) -> Result<Option<Guest>> {
         let ServeArgs { user, claims, db_role, role, listen, .. } = &self.args;
         if authenticates {
@@ -118,7 +118,7 @@ impl Loader {
         );
         let who = Who::new(&session::user(user.as_deref(), claims.as_ref(), environment)?, claims.clone())
             .map_err(|why| anyhow!(why))?;
-        Ok(Some((who, db_role.clone(), role.clone().unwrap_or_default())))
+        Ok(Some(Guest { who, db_role: db_role.clone(), role: role.clone().unwrap_or_default() }))
     }
 
     /// False if the store is down at the start. Later, that fails the reload.
@@ -155,17 +155,22 @@ impl Loader {
     }
 }
 
-type Guest = (Who, Option<String>, rowgate_policy::Role);
+/// Whom callers act as, where they are not authenticated.
+#[derive(Clone)]
+struct Guest {
+    who: Who,
+    db_role: Option<String>,
+    role: Role,
+}
 
-fn add(
-    Listed { connector: Connector { id, rules, .. }, has_policy, .. }: &mut Listed,
-    stored: StoredRules,
-) -> Result<()> {
-    if let Some(policy) = stored.policy.filter(|_| !*has_policy) {
-        *rules = TomlFile::embedded(&format!("{STORED} policy of {id}"), &policy).rules()?;
+fn add(listed: &mut Listed, stored: StoredRules) -> Result<()> {
+    let Connector { id, rules, .. } = &mut listed.connector;
+    if !listed.has_policy
+        && let Some(policy) = stored_rules::policy(id, &stored)?
+    {
+        *rules = policy;
     }
-    for (name, text) in stored.roles {
-        let role = TomlFile::embedded(&format!("{STORED} role {name} of {id}"), &text).rules()?;
+    for (name, role) in stored_rules::roles(id, &stored)? {
         if rules.roles.insert(name.clone(), role).is_some() {
             bail!("the role {name} of {id} is both in its policy and in the admin store; remove one");
         }
@@ -188,9 +193,9 @@ async fn open(
         session::choose_plugins(&mut connector, &[])?;
         let gateway = Arc::new(Gateway::open(connector, &sandbox, audit).await?);
         let check = if guest.is_some() { Check::Writes } else { Check::Policy };
-        let caller = guest.map_or_else(Arc::default, |(who, db_role, role)| Caller::new(who, db_role, role));
+        let caller = guest.map_or_else(Arc::default, |Guest { who, db_role, role }| Caller::new(who, db_role, role));
         match session::check(&gateway, &caller, check).await {
-            Err(error) if error.downcast_ref().is_some_and(|failure: &Failure| failure.reason.starts_with(STORED)) => {
+            Err(error) if error.downcast_ref().is_some_and(stored_rules::caused) => {
                 let outcome = if old.is_some() { "keeps its old configuration" } else { "is out of service" };
                 tracing::error!("{id} {outcome} until `host admin` mends this: {error}");
                 Ok(old.unwrap_or((gateway, caller)))
