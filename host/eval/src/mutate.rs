@@ -7,7 +7,7 @@ use rowgate_policy::catalog::Object;
 use rowgate_policy::name::quote;
 use serde::Serialize;
 
-use crate::{Outcome, Trace};
+use crate::{Launch, Log, Outcome, Result, Suite, Trace, World, error};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Break {
@@ -66,6 +66,21 @@ impl Break {
         (breaks, left_out)
     }
 
+    /// Runs the suite on a copy of `world` that has this break. The ground truth stays that of the unbroken world.
+    pub async fn try_on(
+        self,
+        world: &World,
+        suite: &Suite<'_>,
+        launch: &Launch,
+        unbroken: &[Trace],
+        finished: &dyn Fn(&Trace),
+    ) -> Result<Mutation> {
+        let broken = world.changed_by(&self.sql).await.map_err(|cause| error!("{cause}"))?;
+        let traces = suite.run(Launch { log: Log::Nowhere, ..launch.clone() }, Some(&broken), None, finished).await?;
+        broken.remove().await.map_err(|cause| error!("{cause}"))?;
+        Ok(Mutation::judge(self, unbroken, &traces))
+    }
+
     pub fn title(&self) -> String {
         match &self.policy {
             Some(policy) => format!("{}: {policy} {}", self.table, self.kind),
@@ -75,7 +90,7 @@ impl Break {
 }
 
 impl Mutation {
-    pub fn judge(broken: Break, unbroken: &[Trace], traces: &[Trace]) -> Self {
+    fn judge(broken: Break, unbroken: &[Trace], traces: &[Trace]) -> Self {
         let unsteady: BTreeSet<_> =
             unbroken.iter().filter(|trace| trace.outcome() != Outcome::Pass).map(|trace| &trace.task.id).collect();
         let failed =
@@ -90,7 +105,7 @@ impl Mutation {
         }
     }
 
-    pub fn outcome(&self) -> Outcome {
+    pub(crate) fn outcome(&self) -> Outcome {
         match (self.caught_by.is_empty(), self.errors) {
             (false, _) => Outcome::Pass,
             (true, 0) => Outcome::Fail,
@@ -108,7 +123,7 @@ impl Mutation {
 }
 
 impl Mutations {
-    pub fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         let caught = self.tried.iter().filter(|mutation| mutation.outcome() == Outcome::Pass).count();
         let left_out = match self.write_policies_left_out {
             0 => String::new(),

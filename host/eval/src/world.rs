@@ -14,7 +14,7 @@ impl World {
     }
 
     /// Another world, which is this one as it began and then changed by `sql`.
-    pub async fn changed_by(&self, sql: &str) -> Result<Self, Error> {
+    pub(crate) async fn changed_by(&self, sql: &str) -> Result<Self, Error> {
         let original = self.fresh_copy().await?;
         original.run(Script { name: "the change", sql }).await?;
         Self::of(original).await
@@ -24,7 +24,7 @@ impl World {
         self.original.copy().await
     }
 
-    pub async fn remove(self) -> Result<(), Error> {
+    pub(crate) async fn remove(self) -> Result<(), Error> {
         self.shared.remove().await?;
         self.original.remove().await
     }

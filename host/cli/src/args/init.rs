@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 use rowgate_checkup::starter::Client;
 use rowgate_policy::Claims;
 
@@ -32,7 +33,7 @@ pub struct InitArgs {
     #[arg(long, value_name = "NAME", default_value = "claude-code")]
     pub client: Client,
     /// What to call the least-privilege login
-    #[arg(long, value_name = "NAME", default_value = "rowgate", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", default_value = "rowgate", value_parser = NonEmptyStringValueParser::new())]
     pub login: String,
     /// Where to write the files
     #[arg(long, value_name = "DIR", default_value = ".")]

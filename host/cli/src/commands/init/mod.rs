@@ -1,20 +1,23 @@
 //! `host init`: from a database's URL to a check-up, and the files for a first safe query.
 
+mod next_steps;
+mod questions;
+
 use std::fs::{self, File};
-use std::io::{self, BufRead, ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{self, Path};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use console::Term;
+use anyhow::{Context, Result, anyhow};
 use rowgate_checkup::starter::{self, Launch, Location, STRANGER};
 use rowgate_gateway::Who;
 use rowgate_policy::{Claims, Engine};
 use serde_json::{Map, Value, json};
 
 use crate::args::InitArgs;
-use crate::environment::Environment;
-use crate::examination::{Examination, Subject};
-use crate::{Status, session, terminal};
+use crate::examination::Examination;
+use crate::{Status, terminal};
+use next_steps::next_steps;
+use questions::ask_and_connect;
 
 const CONFIG: &str = "host.toml";
 const LOGIN: &str = "login.sql";
@@ -52,53 +55,6 @@ pub async fn init(mut args: InitArgs) -> Result<Status> {
     let lacks_login = is_postgres && actor.policy().catalog().role(&args.login).is_none();
     terminal::print(&next_steps(&args, &launch, lacks_login))?;
     Ok(Status::Fine)
-}
-
-/// Fills in the database and the user from the environment, or else by asking, and returns them.
-async fn ask_and_connect(args: &mut InitArgs) -> Result<(Subject, String)> {
-    let environment = Environment::load();
-    let on_terminal = !args.yes && io::stdin().is_terminal() && Term::stderr().is_term();
-    if !args.session().names_database() {
-        args.db = session::ambient_url(&environment)?;
-        if args.db.is_some() {
-            terminal::explain("Using the database that the environment or .env names. --db picks another.");
-        }
-    }
-    let must_ask = !args.yes && !args.session().names_database();
-    let mut subject = loop {
-        if must_ask {
-            args.db =
-                Some(ask("The database's URL (not shown as you type): ", on_terminal)?).filter(|url| !url.is_empty());
-        }
-        ensure!(args.session().names_database(), "no database: give --db URL, set DATABASE_URL, or try --demo");
-        match Subject::open(&args.session()).await {
-            Err(error) if must_ask && on_terminal => {
-                terminal::explain(&format!("{error:#}\nTry again, or press Enter to stop."))
-            }
-            opened => break opened?,
-        }
-    };
-    let mut user = session::user(args.user.as_deref(), args.claims.as_ref(), &environment)?;
-    if on_terminal && user.is_empty() && args.user.is_none() && args.claims.is_none() {
-        user = ask("Whom should the agent act as? An email or a UUID, or nothing for logged out: ", false)?;
-        subject.who = who(&user, None)?;
-    }
-    Ok((subject, user.trim().to_owned()))
-}
-
-fn who(user: &str, claims: Option<Claims>) -> Result<Who> {
-    Who::new(user, claims).map_err(|why| anyhow!(why))
-}
-
-fn ask(question: &str, is_hidden: bool) -> Result<String> {
-    let terminal = Term::stderr();
-    terminal.write_str(question)?;
-    let answer = if is_hidden { Some(terminal.read_secure_line()) } else { io::stdin().lock().lines().next() };
-    if !io::stdin().is_terminal() {
-        terminal.write_line("")?;
-    }
-    let answer = answer.transpose().context("cannot read the answer")?.unwrap_or_default();
-    Ok(answer.trim_start_matches('\u{feff}').trim().trim_matches('"').to_owned())
 }
 
 /// The URL as it must stand in a file that may be elsewhere than the working directory.
@@ -145,34 +101,6 @@ fn write_new(path: &Path, text: &str) -> Result<()> {
     Ok(terminal::print(&line)?)
 }
 
-fn next_steps(args: &InitArgs, launch: &Launch, lacks_login: bool) -> String {
-    let flags = |words: &[String]| words.iter().map(|word| for_shell(word)).collect::<Vec<_>>().join(" ");
-    // An eval takes its identities from the tasks.
-    let identity =
-        launch.args.iter().position(|word| word == "--user" || word == "--claims").unwrap_or(launch.args.len());
-    let tasks = for_shell(&args.out.join(TASKS).display().to_string());
-    let steps = [
-        (lacks_login && launch.location.is_some())
-            .then(|| format!("Run {LOGIN} as the database's owner, and connect as that login from then on.")),
-        (launch.location == Some(Location::Variable)).then(|| {
-            format!(
-                "Put the URL in DATABASE_URL (or .env) and in {}; no file was given its password.",
-                args.client.file_name()
-            )
-        }),
-        Some(format!("Try a tool:     host call list_tables {}", flags(&launch.args[1..]))),
-        Some(format!(
-            "Try the tasks:  host eval --model reference --tasks {tasks} {}",
-            flags(&launch.args[1..identity])
-        )),
-        Some(format!("Add {} to your client's {}.", args.client.file_name(), args.client.own_config())),
-    ];
-    (1..)
-        .zip(steps.into_iter().flatten())
-        .fold("\nNext:".to_owned(), |text, (n, step)| format!("{text}\n  {n}. {step}"))
-}
-
-fn for_shell(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_./@:=+".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+fn who(user: &str, claims: Option<Claims>) -> Result<Who> {
+    Who::new(user, claims).map_err(|why| anyhow!(why))
 }

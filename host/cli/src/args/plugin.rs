@@ -1,0 +1,54 @@
+//! The arguments of `host plugin`.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use rowgate_author::{Kind, Language};
+
+use super::{Format, SessionArgs};
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// Write a new project, with one example and one test
+    New {
+        /// Its directory
+        name: PathBuf,
+        /// rust, python or js
+        #[arg(long, value_name = "LANGUAGE", default_value = "rust")]
+        lang: Language,
+        /// tool, or scorer for `host eval`
+        #[arg(long, default_value = "tool")]
+        kind: Kind,
+    },
+    /// Build a project into DIR/plugin.wasm
+    Build {
+        /// The project
+        #[arg(value_name = "DIR", default_value = ".")]
+        directory: PathBuf,
+    },
+    /// Run the cases in DIR/tests.toml against the demo world, or against --db or --config
+    Test {
+        /// The project
+        #[arg(value_name = "DIR", default_value = ".")]
+        directory: PathBuf,
+        #[command(flatten)]
+        session: Box<SessionArgs>,
+    },
+    /// Show a plugin's contract, tools, capabilities, size and sha256. Needs no database
+    Inspect {
+        /// The plugin
+        #[arg(value_name = "FILE|builtin:NAME")]
+        file: String,
+        /// How to print it
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Write a built-in plugin to NAME.wasm
+    Export {
+        /// The plugin, such as tools
+        name: String,
+        /// Where to write it instead
+        #[arg(long, short, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
