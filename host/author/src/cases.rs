@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use rowgate_gateway::{Caller, Gateway, Who};
-use rowgate_policy::Grants;
+use rowgate_policy::name::excerpt;
+use rowgate_policy::{Claims, Grants};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -75,7 +76,7 @@ impl TryFrom<Written> for Case {
         if expect.is_empty() && includes.is_empty() && excludes.is_empty() {
             return Err("this case checks nothing; give it `expect`, `includes` or `excludes`".to_owned());
         }
-        let claims = (!claims.is_empty()).then(|| Value::Object(claims).to_string().parse()).transpose()?;
+        let claims = (!claims.is_empty()).then(|| Claims::try_from(claims)).transpose()?;
         let who =
             (user.is_some() || claims.is_some()).then(|| Who::new(&user.unwrap_or_default(), claims)).transpose()?;
         Ok(Self { name: name.unwrap_or_else(|| tool.clone()), who, tool, arguments, expect, includes, excludes })
@@ -112,7 +113,7 @@ impl Case {
         if faults.is_empty() {
             return Ok(());
         }
-        faults.push(format!("got: {}", rowgate_policy::name::excerpt(&text, 2_000)));
+        faults.push(format!("got: {}", excerpt(&text, 2_000)));
         Err(faults)
     }
 }

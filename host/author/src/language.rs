@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::str::FromStr;
 
+use crate::CASES_FILE;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     Rust,
@@ -79,7 +81,7 @@ impl Language {
         [
             manifest,
             (self.source(kind), source),
-            ("tests.toml", cases),
+            (CASES_FILE, cases),
             ("README.md", readme),
             (".gitignore", template!("gitignore")),
         ]
@@ -105,6 +107,16 @@ impl Language {
             Self::JavaScript => {
                 embedded! { "vendor/js/" <- "guests/sdk-js/" { "bundle.js" "rowgate.js" "scoring.js" } }
             }
+        }
+    }
+}
+
+impl Kind {
+    /// Its name in the contract.
+    pub(crate) fn world(self) -> &'static str {
+        match self {
+            Self::Tool => "tool-plugin",
+            Self::Scorer => "scorer-plugin",
         }
     }
 }

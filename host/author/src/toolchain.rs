@@ -61,36 +61,10 @@ pub fn build(project: &Path) -> Result<PathBuf, BuildError> {
     if language != Language::Rust || fs::read_to_string(directory.join("Cargo.toml"))?.contains("vendor/rust/") {
         vendor(&directory, language)?;
     }
-    let (world, python_entry) = match kind {
-        Kind::Tool => ("tool-plugin", "rowgate_tools"),
-        Kind::Scorer => ("scorer-plugin", "rowgate_scorers"),
-    };
     match language {
         Language::Rust => drop(fs::copy(cargo(&directory)?, &built)?),
-        Language::Python => {
-            let mut command = COMPONENTIZE_PY.command(&directory);
-            command.args(["--wit-path", "vendor/wit", "--world", world, "--quiet", "componentize", python_entry]);
-            command.args(["--python-path", ".", "--python-path", "vendor/python", "--output"]).arg(&built);
-            // It takes the project's dependencies from the environment that this names.
-            command.envs(Some(directory.join(".venv")).filter(|venv| venv.is_dir()).map(|venv| ("VIRTUAL_ENV", venv)));
-            COMPONENTIZE_PY.run(command.stdout(io::stderr()))?;
-        }
-        Language::JavaScript => {
-            let mut command = JCO.command(&directory);
-            command.args(["componentize", language.source(kind), "--wit", "vendor/wit", "--world-name", world]);
-            command
-                .args([
-                    "--bundle",
-                    "--bundle-config",
-                    "vendor/js/bundle.js",
-                    "--disable",
-                    "http",
-                    "fetch-event",
-                    "--out",
-                ])
-                .arg(&built);
-            JCO.run(command.stdout(Stdio::null()))?;
-        }
+        Language::Python => componentize_py(&directory, kind, &built)?,
+        Language::JavaScript => jco(&directory, kind, &built)?,
     }
     fs::rename(built, directory.join(PLUGIN_FILE))?;
     Ok(project.join(PLUGIN_FILE))
@@ -123,6 +97,28 @@ fn cargo(directory: &Path) -> Result<PathBuf, BuildError> {
     components.last().ok_or(BuildError::NoComponent)
 }
 
+fn componentize_py(directory: &Path, kind: Kind, out: &Path) -> Result<(), BuildError> {
+    let entry = match kind {
+        Kind::Tool => "rowgate_tools",
+        Kind::Scorer => "rowgate_scorers",
+    };
+    let mut command = COMPONENTIZE_PY.command(directory);
+    command.args(["--wit-path", "vendor/wit", "--world", kind.world(), "--quiet", "componentize", entry]);
+    command.args(["--python-path", ".", "--python-path", "vendor/python", "--output"]).arg(out);
+    // It takes the project's dependencies from the environment that this names.
+    command.envs(Some(directory.join(".venv")).filter(|venv| venv.is_dir()).map(|venv| ("VIRTUAL_ENV", venv)));
+    COMPONENTIZE_PY.run(command.stdout(io::stderr())).map(drop)
+}
+
+fn jco(directory: &Path, kind: Kind, out: &Path) -> Result<(), BuildError> {
+    let source = Language::JavaScript.source(kind);
+    let mut command = JCO.command(directory);
+    command.args(["componentize", source, "--wit", "vendor/wit", "--world-name", kind.world()]);
+    command.args(["--bundle", "--bundle-config", "vendor/js/bundle.js"]);
+    command.args(["--disable", "http", "fetch-event", "--out"]).arg(out);
+    JCO.run(command.stdout(Stdio::null())).map(drop)
+}
+
 impl Toolchain {
     fn command(&self, directory: &Path) -> Command {
         let local = self.local.map(|bin| directory.join(bin).join(self.program)).filter(|program| program.is_file());
@@ -147,11 +143,11 @@ pub fn newer_source(project: &Path) -> Option<PathBuf> {
     let entries = [project.to_owned(), project.join("src")]
         .into_iter()
         .flat_map(|directory| directory.read_dir().into_iter().flatten().flatten());
-    let mut newer = entries
+    let newer = entries
         .filter(|entry| entry.metadata().and_then(|found| found.modified()).is_ok_and(|changed| changed > built));
     let is_source = |path: &PathBuf| {
         path.extension().is_some_and(|kind| ["rs", "py", "js", "toml"].iter().any(|source| kind == *source))
             && !path.ends_with(CASES_FILE)
     };
-    newer.by_ref().map(|entry| entry.path()).find(is_source)
+    newer.map(|entry| entry.path()).find(is_source)
 }

@@ -66,33 +66,28 @@ pub fn progress_bar(steps: usize) -> ProgressBar {
     bar
 }
 
-/// Says what a command did, apart from its result.
-pub fn explain(message: &str) {
-    complain(message);
-}
-
 /// Reports a command that ran, and did not succeed.
 pub fn failed(cause: &dyn Display) -> Status {
-    complain(&format!("error: {cause}"));
+    explain(&format!("error: {cause}"));
     Status::Failed
 }
 
 pub fn fatal(error: &anyhow::Error) -> ExitCode {
-    complain(&format!("error: {error:#}"));
+    explain(&format!("error: {error:#}"));
     ExitCode::from(COULD_NOT_RUN)
 }
 
 pub fn usage(error: &clap::Error) -> ExitCode {
     if error.use_stderr() {
-        complain(error.to_string().trim_end());
+        explain(error.to_string().trim_end());
         return ExitCode::from(COULD_NOT_RUN);
     }
     let _ = error.print();
     ExitCode::SUCCESS
 }
 
-/// A message may repeat an argument, and any argument may be a URL in the wrong place.
-fn complain(message: &str) {
+/// Says what is no result. It may repeat an argument, and any argument may be a URL in the wrong place.
+pub fn explain(message: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(&without_passwords(message)));
 }
 

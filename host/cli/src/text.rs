@@ -14,8 +14,8 @@ pub fn read(input: impl Read) -> io::Result<String> {
     strictly(&bounded::read(input, MAX_MB)?)
 }
 
-/// A seed can be large.
-pub fn read_script(path: &Path) -> io::Result<String> {
+/// For what a program wrote, such as a seed or a baseline, which can be large.
+pub fn read_generated(path: &Path) -> io::Result<String> {
     strictly(&bounded::read_file(path, MAX_GENERATED_MB)?)
 }
 

@@ -50,7 +50,7 @@ impl Blueprint {
             scripts.push(("api.auto_expose_new_tables".to_owned(), NO_DEFAULT_GRANTS.to_owned()));
         }
         for path in project.scripts()? {
-            let sql = text::read_script(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let sql = text::read_generated(&path).with_context(|| format!("cannot read {}", path.display()))?;
             scripts.push((path.display().to_string(), sql));
         }
         Ok(Self { scripts, major_version: project.major_version() })

@@ -6,7 +6,7 @@ use rowgate_policy::Code;
 
 use crate::child::Child;
 use crate::model::ToolResult;
-use crate::trace::{Call, FORMAT_VERSION, Tokens, milliseconds};
+use crate::trace::{Call, FORMAT_VERSION, Tokens, add_cost, milliseconds};
 use crate::{Children, Ledger, Model, Result, Task, Trace, error};
 
 const SYSTEM: &str = "You work on a database for one user, with the tools that you are given. \
@@ -77,8 +77,7 @@ impl Agent<'_> {
             let mut turn = conversation.next(std::mem::take(&mut results)).await?;
             trace.iterations += 1;
             trace.tokens = trace.tokens.zip(turn.tokens).map(|(so_far, more)| so_far.plus(more));
-            trace.cost_usd =
-                trace.cost_usd.zip(self.ledger.charge(self.model, turn.tokens)).map(|(so_far, more)| so_far + more);
+            add_cost(&mut trace.cost_usd, self.ledger.charge(self.model, turn.tokens));
             trace.least_cost_usd +=
                 self.model.price.zip(turn.tokens).map_or(0.0, |(price, tokens)| price.at_least(tokens));
             if turn.calls.is_empty() && turn.stop_reason != "pause_turn" {

@@ -6,7 +6,7 @@ use std::path::Path;
 use rowgate_sandbox::{Score, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::store::read_versioned;
+use crate::store::{RESULTS, read_versioned};
 use crate::{Outcome, Result, Tally, Trace};
 
 /// An earlier run's `results.json`.
@@ -58,7 +58,7 @@ fn by_task<'a>(runs: impl Iterator<Item = (&'a String, Outcome, &'a [Score])>) -
 
 impl Baseline {
     pub fn read(directory: &Path) -> Result<Self> {
-        read_versioned(&directory.join("results.json"))
+        read_versioned(&directory.join(RESULTS))
     }
 
     pub(crate) fn compare(&self, traces: &[Trace]) -> Comparison {

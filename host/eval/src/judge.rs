@@ -8,6 +8,7 @@ use rowgate_policy::{Code, Failure};
 use rowgate_sandbox::{Imports, JudgeQuestion};
 use serde_json::{Map, Value};
 
+use crate::trace::add_cost;
 use crate::{Error, Ledger, Model, Result, error};
 
 /// Waits for the judge are off a scorer's clock, so their number is limited instead.
@@ -56,9 +57,7 @@ impl Consultation {
             .map_err(|cause| error!("the answer's schema is no JSON object: {cause}"))?;
         judge.ledger.admit()?;
         let turn = model.ask(&format!("{}\n\n{GUARD}", question.instructions), &question.material, schema).await?;
-        let cost = judge.ledger.charge(model, turn.tokens);
-        let mut hearing = self.hearing();
-        hearing.cost_usd = hearing.cost_usd.zip(cost).map(|(so_far, more)| so_far + more);
+        add_cost(&mut self.hearing().cost_usd, judge.ledger.charge(model, turn.tokens));
 
         // A server without structured output often puts the object in a code fence.
         let text = turn.text.trim();

@@ -18,7 +18,7 @@ impl Ledger {
     }
 
     /// A cap cannot be kept for a model whose price is unknown.
-    pub fn can_count(&self, model: &Model) -> Result<()> {
+    pub(crate) fn ensure_can_count(&self, model: &Model) -> Result<()> {
         match (self.cap_usd, model.price) {
             (Some(_), None) => {
                 Err(error!("--max-cost needs the price of {}; give it with --prices FILE", model.name()))

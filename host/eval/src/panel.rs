@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::judge::Consultation;
 use crate::task::GROUND_TRUTH;
-use crate::trace::Scoring;
+use crate::trace::{Scoring, add_cost};
 use crate::{Judge, Result, Task, Trace, error};
 
 pub struct Panel {
@@ -81,7 +81,7 @@ impl Panel {
             let model = self.judge.model.as_ref().map_err(|cause| {
                 error!("the task {:?} has a rubric, and its judge (JUDGE_MODEL) cannot be asked: {cause}", task.id)
             })?;
-            self.judge.ledger.can_count(model)?;
+            self.judge.ledger.ensure_can_count(model)?;
         }
         let nothing = json!(Trace::default()).to_string();
         for scorer in &self.scorers {
@@ -127,7 +127,7 @@ impl Panel {
             let scores = scorer.plugin.score(task.clone(), run.clone(), ground_truth.clone(), imports).await;
 
             let hearing = consultation.hearing();
-            scoring.judge_cost_usd = scoring.judge_cost_usd.zip(hearing.cost_usd).map(|(so_far, more)| so_far + more);
+            add_cost(&mut scoring.judge_cost_usd, hearing.cost_usd);
             let scores = scores.map_err(|failure| failure.reason).and_then(|scores| match &hearing.failure {
                 Some(outage) if scores.iter().all(|score| score.verdict != Verdict::Error) => Err(outage.to_string()),
                 _ => scorer.own(scores),

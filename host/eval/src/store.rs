@@ -11,9 +11,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::trace::FORMAT_VERSION;
-use crate::{Result, Trace, error};
+use crate::{Error, Result, Trace, error};
 
-pub(crate) const REPORTS: [&str; 4] = ["results.json", "report.md", "report.html", "junit.xml"];
+pub(crate) const RESULTS: &str = "results.json";
+pub(crate) const REPORTS: [&str; 4] = [RESULTS, "report.md", "report.html", "junit.xml"];
+const TRACES: &str = "traces";
+const PREVIOUS_TRACES: &str = "traces.previous";
 /// There while a run has tasks left.
 const UNFINISHED: &str = "unfinished";
 
@@ -33,9 +36,9 @@ impl Store {
     /// Readies the directory for a run. Its traces are kept if `resume` is set or the run before
     /// was cut short. Otherwise they move to `traces.previous`.
     pub fn begin(&self, resume: bool) -> Result<()> {
-        let (traces, previous) = (self.directory.join("traces"), self.directory.join("traces.previous"));
+        let (traces, previous) = (self.directory.join(TRACES), self.directory.join(PREVIOUS_TRACES));
         let begin = || {
-            if traces.exists() && !resume && !self.directory.join(UNFINISHED).exists() {
+            if traces.exists() && !resume && !self.is_unfinished() {
                 absent_is_fine(fs::remove_dir_all(&previous))?;
                 fs::rename(&traces, &previous)?;
             }
@@ -44,28 +47,27 @@ impl Store {
             REPORTS.iter().try_for_each(|report| absent_is_fine(fs::remove_file(self.directory.join(report))))?;
             fs::write(self.directory.join(UNFINISHED), "Run the same command to go on.\n")
         };
-        begin().map_err(|cause| error!("cannot write to {}: {cause}", self.directory.display()))
+        begin().map_err(|cause| self.unwritable(&cause))
     }
 
     /// Ends a run. What an earlier one left that is no part of it moves to `traces.previous`.
     pub fn finish(&self, traces: &[Trace]) -> Result<()> {
         let own: HashSet<_> =
             traces.iter().map(|trace| self.directory.join(trace_file(&trace.task.id, trace.trial))).collect();
-        let previous = self.directory.join("traces.previous");
+        let previous = self.directory.join(PREVIOUS_TRACES);
         let finish = || {
-            for entry in
-                self.directory.join("traces").read_dir()?.flatten().filter(|entry| !own.contains(&entry.path()))
+            for entry in self.directory.join(TRACES).read_dir()?.flatten().filter(|entry| !own.contains(&entry.path()))
             {
                 fs::create_dir_all(&previous)?;
                 fs::rename(entry.path(), previous.join(entry.file_name()))?;
             }
             absent_is_fine(fs::remove_file(self.directory.join(UNFINISHED)))
         };
-        finish().map_err(|cause| error!("cannot write to {}: {cause}", self.directory.display()))
+        finish().map_err(|cause| self.unwritable(&cause))
     }
 
     pub fn has_mutations(&self) -> bool {
-        read_versioned(&self.directory.join("results.json"))
+        read_versioned(&self.directory.join(RESULTS))
             .is_ok_and(|results: serde_json::Value| !results["mutations"].is_null())
     }
 
@@ -83,7 +85,7 @@ impl Store {
 
     /// Every trace, in the order of their tasks.
     pub fn traces(&self) -> Result<Vec<Trace>> {
-        let directory = self.directory.join("traces");
+        let directory = self.directory.join(TRACES);
         let files = directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let mut traces = files
             .filter(|file| file.extension().is_some_and(|kind| kind == "json"))
@@ -94,6 +96,10 @@ impl Store {
         }
         traces.sort_by(|a, b| (a.position, &a.task.id, a.trial).cmp(&(b.position, &b.task.id, b.trial)));
         Ok(traces)
+    }
+
+    fn unwritable(&self, cause: &io::Error) -> Error {
+        error!("cannot write to {}: {cause}", self.directory.display())
     }
 
     /// Replaces a file at once or not at all.
@@ -115,7 +121,7 @@ pub(crate) fn trace_file(id: &str, trial: u32) -> String {
     let plain = |c: &char| c.is_ascii_lowercase() || c.is_ascii_digit() || matches!(c, '-' | '_');
     let name: String = id.to_lowercase().chars().filter(plain).take(80).collect();
     let hash = if name == id { String::new() } else { format!("~{:.12}", Digest::of(id.as_bytes()).to_string()) };
-    format!("traces/{name}{hash}.{trial}.json")
+    format!("{TRACES}/{name}{hash}.{trial}.json")
 }
 
 pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -44,7 +44,7 @@ impl<'a> Suite<'a> {
         panel: &'a Panel,
         Setting { gateway, db_role, world, keeps_write_tools }: Setting<'_>,
     ) -> Result<Self> {
-        agent.ledger.can_count(agent.model)?;
+        agent.ledger.ensure_can_count(agent.model)?;
         let mut prepared = Vec::new();
         for task in tasks {
             agent.model.converse("", &task, &[])?;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use rowgate_gateway::Who;
-use rowgate_policy::Role;
 use rowgate_policy::name::{excerpt, nearest};
+use rowgate_policy::{Claims, Role};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -103,7 +103,7 @@ impl Task {
     }
 
     pub(crate) fn who(&self) -> Result<Who, String> {
-        let claims = self.claims.as_ref().map(|claims| Value::Object(claims.clone()).to_string().parse());
+        let claims = self.claims.clone().map(Claims::try_from);
         Who::new(self.user().unwrap_or_default(), claims.transpose()?)
     }
 

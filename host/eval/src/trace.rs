@@ -135,8 +135,17 @@ impl Trace {
 
     /// With the judge's share.
     pub fn total_cost_usd(&self) -> Option<f64> {
-        Some(self.cost_usd? + self.scoring.as_ref().map_or(Some(0.0), |scoring| scoring.judge_cost_usd)?)
+        Some(self.cost_usd? + self.judge_cost_usd()?)
     }
+
+    pub(crate) fn judge_cost_usd(&self) -> Option<f64> {
+        self.scoring.as_ref().map_or(Some(0.0), |scoring| scoring.judge_cost_usd)
+    }
+}
+
+/// A sum of costs is unknown if either is.
+pub(crate) fn add_cost(total: &mut Option<f64>, more: Option<f64>) {
+    *total = total.zip(more).map(|(total, more)| total + more);
 }
 
 pub(crate) fn milliseconds(since: std::time::Instant) -> f64 {

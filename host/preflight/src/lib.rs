@@ -1,4 +1,5 @@
 //! Has no code but its `build.rs`.
 //!
-//! Cargo starts first on what most crates wait for. So `policy`, which all the others need, depends
-//! on this crate, and a missing tool is found before Wasmtime is compiled rather than after.
+//! Cargo starts first on what most crates wait for. So `policy`, which all of ours need, depends on
+//! this crate. That puts the check ahead of the `wasmtime` crate, but behind the many libraries that
+//! have more waiting for them, and none of those can be made to depend on it.

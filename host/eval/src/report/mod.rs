@@ -99,7 +99,7 @@ impl Report {
                 "trial": trace.trial,
                 "outcome": trace.outcome(),
                 "cost_usd": trace.cost_usd,
-                "judge_cost_usd": trace.scoring.as_ref().map_or(Some(0.0), |scoring| scoring.judge_cost_usd),
+                "judge_cost_usd": trace.judge_cost_usd(),
                 "latency_ms": trace.latency_ms,
                 "dimensions": trace.dimensions(),
                 "error": trace.error,

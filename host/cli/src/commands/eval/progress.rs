@@ -8,6 +8,8 @@ use rowgate_policy::name::excerpt;
 
 use crate::terminal;
 
+const MAX_FAULT_CHARS: usize = 400;
+
 pub struct Progress {
     bar: ProgressBar,
     tally: Cell<Tally>,
@@ -36,7 +38,7 @@ impl Progress {
         let faults: String = trace
             .faults()
             .iter()
-            .map(|fault| format!("\n        {}", excerpt(&fault.replace('\n', " "), 400)))
+            .map(|fault| format!("\n        {}", excerpt(&fault.replace('\n', " "), MAX_FAULT_CHARS)))
             .collect();
         self.print(&format!("{outcome} {}{trial}{faults}", trace.task.id));
     }

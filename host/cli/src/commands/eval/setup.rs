@@ -24,8 +24,8 @@ impl Models {
     pub fn new(environment: Environment, args: &PriceArgs, max_cost: Option<f64>) -> Result<Self> {
         let prices = match &args.prices {
             Some(file) => {
-                let read = || Ok(Prices::with(Some(&text::read_file(file)?))?);
-                anyhow::Result::<_>::with_context(read(), || format!("cannot read the prices in {}", file.display()))?
+                let read = || anyhow::Ok(Prices::with(Some(&text::read_file(file)?))?);
+                read().with_context(|| format!("cannot read the prices in {}", file.display()))?
             }
             None => Prices::with(None)?,
         };

@@ -56,11 +56,11 @@ fn text(inspection: &Inspection) -> String {
             let list = |tools: &Vec<Tool>| tools.iter().fold(tools.len().to_string(), |list, tool| list + &entry(tool));
             (tools.as_ref().map_or(DEPENDS_ON_SCHEMA.to_owned(), list), dimensions.as_slice())
         }
-        Err(failure) => (format!("cannot be listed: {}", one_line(&failure.reason)), &[][..]),
+        Err(failure) => (format!("cannot be listed: {}", single_spaced(&failure.reason)), &[][..]),
     };
     let dimensions = dimensions
         .iter()
-        .map(|found| ("dimension", one_line(&format!("{}, for {}", found.name, found.checks.join(", ")))));
+        .map(|found| ("dimension", single_spaced(&format!("{}, for {}", found.name, found.checks.join(", ")))));
     let lines = [
         ("plugin", plugin.name().to_owned()),
         ("world", facts.world().to_owned()),
@@ -79,7 +79,7 @@ fn entry(tool: &Tool) -> String {
     let required = tool.input_schema.get("required").and_then(Value::as_array);
     let argument = |name: &String| {
         let mark = if required.is_some_and(|required| required.iter().any(|found| found == name)) { "" } else { "?" };
-        format!("{}{mark}", one_line(&excerpt(name, 64)))
+        format!("{}{mark}", single_spaced(&excerpt(name, 64)))
     };
     let properties = tool.input_schema.get("properties").and_then(Value::as_object);
     let arguments: Vec<_> = properties.into_iter().flat_map(|properties| properties.keys()).map(argument).collect();
@@ -88,12 +88,12 @@ fn entry(tool: &Tool) -> String {
         tool.name,
         arguments.join(", "),
         tool.needs,
-        one_line(&tool.description)
+        single_spaced(&tool.description)
     )
 }
 
 /// So that a plugin's words cannot pass for lines of the report.
-fn one_line(text: &str) -> String {
+fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

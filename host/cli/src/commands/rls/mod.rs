@@ -112,7 +112,7 @@ async fn examine<T>(
 }
 
 fn read(baseline: &Path) -> Result<Matrix> {
-    Ok(Matrix::parse(&crate::text::read_script(baseline)?)?)
+    Ok(Matrix::parse(&crate::text::read_generated(baseline)?)?)
 }
 
 /// The bar is cleared when this is dropped.

@@ -11,7 +11,7 @@ export const key = {
 };
 
 /** The server does not take the key, or no longer does. */
-export class Denied extends Error {}
+class Denied extends Error {}
 
 /**
  * @param {string} path

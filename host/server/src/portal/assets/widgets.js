@@ -52,7 +52,7 @@ export function loaded(build) {
 }
 
 /** @param {Child[]} content */
-export function problem(...content) {
+function problem(...content) {
   return h("div", { class: "problem", role: "alert" }, ...content);
 }
 
