@@ -139,13 +139,7 @@ impl Agent {
     }
 
     pub fn tools(&mut self) -> Vec<String> {
-        let list = self.request("tools/list", json!({}));
-        list["result"]["tools"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|tool| tool["name"].as_str().unwrap().to_owned())
-            .collect()
+        tool_names(&self.request("tools/list", json!({})))
     }
 
     #[track_caller]
@@ -199,4 +193,10 @@ impl Drop for Agent {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+#[track_caller]
+pub(super) fn tool_names(response: &Value) -> Vec<String> {
+    let tools = response["result"]["tools"].as_array().unwrap_or_else(|| panic!("{response}"));
+    tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
 }

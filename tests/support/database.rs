@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use rowgate_db::scratch::{Cluster, SUPABASE_STAND_IN};
 
-use super::{Store, repository};
+use super::{Store, output_given, repository};
 
 pub const SHIM: &str = include_str!("../cases/supabase-shim.sql");
 pub const TENANTS: &str = include_str!("../cases/tenants.sql");
@@ -86,12 +86,7 @@ impl Database {
     pub fn try_psql(&self, sql: &str) -> Result<String, String> {
         let mut psql = self.cluster.command("psql");
         psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1", &self.name]).env("PGCLIENTENCODING", "UTF8");
-        let mut child = psql.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut input = child.stdin.take().unwrap();
-        let output = std::thread::scope(|scope| {
-            scope.spawn(move || input.write_all(sql.as_bytes()));
-            child.wait_with_output().unwrap()
-        });
+        let output = output_given(&mut psql, sql);
         let text = |bytes| String::from_utf8(bytes).unwrap();
         if output.status.success() {
             Ok(text(output.stdout).trim_end_matches('\n').to_owned())

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod agent;
+mod client;
 mod command;
 mod database;
 mod guests;
@@ -10,22 +11,27 @@ mod service;
 mod sqlite;
 mod sqlserver;
 mod store;
+mod tokens;
 mod twins;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Answer};
+pub use client::{Client, HttpReply};
 pub use command::{Host, Ran, host};
 pub use database::{ALICE, Database, OTHER, SHIM, TENANTS, demo, postgres_18, tenants};
 pub use guests::{component, guest};
 pub use models::{Asked, KEY, Models, Reply};
 pub use mysql::MySql;
 use serde_json::Value;
-pub use service::{AUTH, Client, HttpReply, Service, claims, token};
+pub use service::Service;
 pub use sqlite::Sqlite;
 pub use sqlserver::SqlServer;
 pub use store::Store;
+pub use tokens::{AUTH, claims, token};
 pub use twins::assert_twins_answer_alike;
 
 /// Far more than anything needs, so that only a hang runs into it.
@@ -36,12 +42,22 @@ pub fn repository() -> PathBuf {
 }
 
 /// Runs a script of `tests/clients`.
-pub fn python(script: &str) -> std::process::Command {
+pub fn python(script: &str) -> Command {
     let program = repository().join("target/python/bin/python");
     assert!(program.exists(), "run `scripts/setup python`, or `make test`");
-    let mut python = std::process::Command::new(program);
+    let mut python = Command::new(program);
     python.arg(repository().join("tests/clients").join(script));
     python
+}
+
+/// Writes from another thread, so that neither pipe can fill up.
+fn output_given(command: &mut Command, input: &str) -> Output {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input.as_bytes()));
+        child.wait_with_output().unwrap()
+    })
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {

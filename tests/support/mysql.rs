@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use super::Store;
+use super::{Store, output_given};
 
 /// Owns the server, and removes it when its standard input closes. That happens however the tests end.
 const KEEPER: &str = include_str!("mysql-keeper.sh");
@@ -49,12 +49,7 @@ impl Server {
         let mut client = Command::new(client());
         client.args(["--no-defaults", "--user=root", "--default-character-set=utf8mb4", "-NBr", database]);
         client.arg("--socket").arg(self.directory.join("socket"));
-        let mut child = client.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut input = child.stdin.take().unwrap();
-        let output = std::thread::scope(|scope| {
-            scope.spawn(move || input.write_all(sql.as_bytes()));
-            child.wait_with_output().unwrap()
-        });
+        let output = output_given(&mut client, sql);
         assert!(output.status.success(), "{}in: {sql:.200}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
