@@ -1,46 +1,24 @@
 // Write Rowgate tools as plain JavaScript functions.
 
 import * as catalog from "rowgate:plugin/catalog@0.1.0";
-import * as context from "rowgate:plugin/context@0.1.0";
 import * as records from "rowgate:plugin/records@0.1.0";
 import * as sql from "rowgate:plugin/sql@0.1.0";
+import { host, refusal, ToolError } from "./errors.js";
+import { cell, rows } from "./values.js";
 
-/** @import { Cell, Failure, RowSet } from "rowgate:plugin/types@0.1.0" */
+export { arg } from "./arguments.js";
+export { log, settings } from "./context.js";
+export { exportTools, tool } from "./tools.js";
+export { ToolError };
+
 /** @typedef {Record<string, any>} Row */
 /** @typedef {[column: string, op: string, ...values: unknown[]]} Filter Such as ["status", "eq", "open"]. */
 /** @typedef {records.Mutation} Change A change to one row. Nothing happens until `mutate` gets it. */
 /** @typedef {"catalog" | "sql" | "read" | "write" | "judge"} Grant */
+/** @template T @typedef {import("./arguments.js").Argument<T>} Argument */
+/** @template {Record<string, Argument<any>>} Input @typedef {import("./tools.js").Tool<Input>} Tool */
 
 const ALL_ROWS = 2 ** 32 - 1;
-
-/** Throw it, and the agent reads its reason and hint. The host's refusals arrive as one. */
-export class ToolError extends Error {
-  /** @param {string} reason @param {string} [hint] @param {string} [code] */
-  constructor(reason, hint, code = "invalid-arguments") {
-    super(reason);
-    /** @type {Failure} */
-    this.failure = { code, blocked: false, reason, hint };
-  }
-
-  get code() {
-    return this.failure.code;
-  }
-}
-
-/** @param {Failure} failure @returns {ToolError} */
-function refusal(failure) {
-  return Object.assign(new ToolError(failure.reason), { failure });
-}
-
-/** @template T @param {() => T} call @returns {T} */
-function host(call) {
-  try {
-    return call();
-  } catch (thrown) {
-    const failure = /** @type {{payload?: Failure}} */ (thrown).payload;
-    throw failure ? refusal(failure) : thrown;
-  }
-}
 
 /** Every table and view that the caller may see. Needs `catalog`. @returns {Row[]} */
 export function tables() {
@@ -158,16 +136,6 @@ export function callProcedure(id, args = {}, options = {}) {
   return { rows: rows(result, 0), truncated: result.truncated };
 }
 
-/** The plugin's `settings` in host.toml. @returns {Row} */
-export function settings() {
-  return JSON.parse(context.settings());
-}
-
-/** @param {unknown} message @param {context.Level} [level] @returns {void} */
-export function log(message, level = "info") {
-  context.log(level, String(message));
-}
-
 /** @param {Filter} filter @returns {records.Filter} */
 function filter([column, op, ...values]) {
   return { column, op, values: values.map(cell) };
@@ -186,159 +154,3 @@ function fields(named) {
   const given = Object.entries(named).filter(([, value]) => value !== undefined);
   return given.map(([name, value]) => ({ name, value: cell(value) }));
 }
-
-/** @param {unknown} value @returns {Cell} */
-function cell(value) {
-  if (value === null || value === undefined) return { tag: "null" };
-  if (typeof value === "boolean") return { tag: "boolean", val: value };
-  if (typeof value === "number" || typeof value === "bigint") return { tag: "number", val: String(value) };
-  if (value instanceof Date) return { tag: "text", val: value.toISOString() };
-  return typeof value === "object" ? { tag: "json", val: stringify(value) } : { tag: "text", val: String(value) };
-}
-
-/** @param {RowSet} result @param {number} wanted @returns {Row[]} */
-function rows({ columns, rows, truncated }, wanted) {
-  if (truncated && rows.length < wanted) {
-    const reason = `The result has more than the ${rows.length} rows that this call may still fetch.`;
-    throw new ToolError(reason, "Ask for less at once.", "limit-exceeded");
-  }
-  if (new Set(columns.map((column) => column.name)).size < columns.length) {
-    throw new ToolError("Two columns have one name.", "Name them apart with AS.", "plugin-failed");
-  }
-  /** @param {Cell} found @returns {unknown} */
-  const value = (found) => {
-    if (found.tag === "null") return null;
-    return found.tag === "number" ? Number(found.val) : found.tag === "json" ? parse(found.val) : found.val;
-  };
-  return rows.map((row) => Object.fromEntries(row.map((found, at) => [columns[at].name, value(found)])));
-}
-
-/** As JSON.parse, but an integer beyond 2^53 becomes a string. @param {string} json @returns {any} */
-function parse(json) {
-  const stringsAndNumbers = /"(?:[^"\\]+|\\.)*"|-?\d[\d.eE+-]*/g;
-  /** @param {string} token @returns {string} */
-  const exact = (token) => (/^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token);
-  return JSON.parse(json.replace(stringsAndNumbers, exact));
-}
-
-/** @param {unknown} value @returns {string} */
-function stringify(value) {
-  return JSON.stringify(value, (_, inner) => (typeof inner === "bigint" ? String(inner) : inner));
-}
-
-/**
- * One of a tool's arguments.
- * @template T
- * @typedef {{schema: Row, fits: (value: unknown) => boolean, optional?: boolean, value?: T}} Argument
- */
-
-/** Describes arguments, each with the words that the agent reads about it. */
-export const arg = {
-  /** @param {string} [description] @returns {Argument<string>} */
-  string: (description) => ({ schema: { type: "string", description }, fits: (value) => typeof value === "string" }),
-  /** @param {string} [description] @returns {Argument<number>} */
-  integer: (description) => ({ schema: { type: "integer", description }, fits: Number.isSafeInteger }),
-  /** @param {string} [description] @returns {Argument<number>} */
-  number: (description) => ({ schema: { type: "number", description }, fits: Number.isFinite }),
-  /** @param {string} [description] @returns {Argument<boolean>} */
-  boolean: (description) => ({ schema: { type: "boolean", description }, fits: (value) => typeof value === "boolean" }),
-  /** @template {string} T @param {T[]} values @param {string} [description] @returns {Argument<T>} */
-  oneOf: (values, description) => ({
-    schema: { type: "string", enum: values, description },
-    fits: (value) => values.some((allowed) => allowed === value),
-  }),
-  /** @template T @param {Argument<T>} item @param {string} [description] @returns {Argument<T[]>} */
-  list: (item, description) => ({
-    schema: { type: "array", items: item.schema, description },
-    fits: (value) => Array.isArray(value) && value.every(item.fits),
-  }),
-  /** @template T @param {Argument<T>} argument @returns {Argument<T | undefined>} */
-  optional: (argument) => ({ ...argument, optional: true }),
-};
-
-/**
- * @template {Record<string, Argument<any>>} Input
- * @typedef {object} Tool
- * @property {string} description What the agent reads.
- * @property {Grant[]} [needs] The grants without which it is not listed.
- * @property {boolean} [destructive] Whether a write may change or remove what exists.
- * @property {Input} [input]
- * @property {(args: {[Name in keyof Input]: Input[Name] extends Argument<infer T> ? T : never}) => unknown} run
- *   An object that it returns gains `"ok": true`, a string is shown as it is, and any other value
- *   becomes `{"ok": true, "result": …}`. It is not async, since nothing here waits.
- */
-
-/** Gives `run` the types of its arguments. @template {Record<string, Argument<any>>} Input @param {Tool<Input>} definition @returns {Tool<Input>} */
-export function tool(definition) {
-  return definition;
-}
-
-/**
- * What the host calls. Write `export const tools = exportTools({ name: tool, … })`.
- * @param {Record<string, Tool<any>>} named
- * @returns {typeof import("rowgate:plugin/tools@0.1.0")}
- */
-export function exportTools(named) {
-  return {
-    listTools: () => Object.entries(named).map(([name, found]) => declare(name, found)),
-    callTool(name, args) {
-      try {
-        const input = named[name].input ?? {};
-        const meant = Object.entries(parse(args)).map(([key, value]) => [key, mended(value, input[key]?.schema)]);
-        return stringify(markedOk(named[name].run(checked(Object.fromEntries(meant), input))));
-      } catch (thrown) {
-        if (thrown instanceof ToolError) throw thrown.failure;
-        log(thrown instanceof Error ? `${thrown}\n${thrown.stack}` : thrown, "error");
-        throw new ToolError(`${name} threw an error.`, "The host's log has its message.", "plugin-failed").failure;
-      }
-    },
-  };
-}
-
-/** @param {string} name @param {Tool<Record<string, Argument<unknown>>>} definition @returns {import("rowgate:plugin/tools@0.1.0").Tool} */
-function declare(name, { description, needs = [], destructive = false, input = {} }) {
-  const properties = Object.fromEntries(Object.entries(input).map(([key, { schema }]) => [key, schema]));
-  const required = Object.keys(input).filter((key) => !input[key].optional);
-  const inputSchema = stringify({ type: "object", properties, required, additionalProperties: false });
-  return { name, description, inputSchema, needs, destructive };
-}
-
-/** Models send numbers, booleans and lists as JSON text too. @param {unknown} value @param {Row} [schema] @returns {unknown} */
-function mended(value, schema) {
-  if (Array.isArray(value)) return value.map((item) => mended(item, schema?.items));
-  if (typeof value !== "string" || !schema || schema.type === "string") return value;
-  try {
-    const meant = parse(schema.type === "boolean" ? value.toLowerCase() : value);
-    return Array.isArray(meant) ? mended(meant, schema) : (meant ?? value);
-  } catch {
-    return value;
-  }
-}
-
-/** @param {Row} args @param {Record<string, Argument<unknown>>} input @returns {Row} */
-function checked(args, input) {
-  const given = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
-  const problems = Object.keys(given)
-    .filter((key) => !Object.hasOwn(input, key))
-    .map((key) => `There is no argument \`${key}\`.`);
-  for (const [key, { schema, fits, optional }] of Object.entries(input)) {
-    if (!Object.hasOwn(given, key)) {
-      if (!optional) problems.push(`\`${key}\` is missing.`);
-    } else if (!fits(given[key])) {
-      problems.push(`\`${key}\` must fit ${stringify(schema)}.`);
-    }
-  }
-  if (problems.length > 0) throw new ToolError(problems.join(" "), "Follow the tool's input schema.");
-  return given;
-}
-
-/** @param {unknown} result @returns {unknown} */
-function markedOk(result) {
-  if (result instanceof Promise) throw new TypeError("a tool's `run` must not be async");
-  if (typeof result === "string") return result;
-  const isObject = typeof result === "object" && result !== null && !Array.isArray(result);
-  return isObject ? { ok: true, ...result } : { ok: true, result };
-}
-
-// For scoring.js.
-export { checked, host, parse, rows, stringify };

@@ -1,7 +1,9 @@
 // Write Rowgate eval scorers as plain JavaScript functions.
 
 import * as judge from "rowgate:plugin/judge@0.1.0";
-import { checked, host, parse, rows, stringify, ToolError } from "./rowgate.js";
+import { checked } from "./arguments.js";
+import { host, ToolError } from "./errors.js";
+import { parse, rows, stringify } from "./values.js";
 
 /** @import { Argument, Row } from "./rowgate.js" */
 /** @import { RowSet } from "rowgate:plugin/types@0.1.0" */

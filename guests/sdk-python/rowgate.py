@@ -4,57 +4,28 @@ A plugin has no files, so import every module at the top of yours, where the bui
 """
 
 import dataclasses
-import datetime
 import inspect
 import json
 import typing
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from decimal import Decimal
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from componentize_py_types import Err
 from rowgate_signature import Signature
+from rowgate_values import Row as Row
+from rowgate_values import ToolError as ToolError
+from rowgate_values import _cell, _host, _json, _refusal, _rows
 from wit_world.imports import catalog as _catalog
 from wit_world.imports import context as _context
 from wit_world.imports import judge as _judge
 from wit_world.imports import records as _records
 from wit_world.imports import sql as _sql
-from wit_world.imports import types as _types
 
 Grant = Literal["catalog", "sql", "read", "write", "judge"]
-Row = dict[str, Any]
 # A column, an operator and its values: ("status", "eq", "open") or ("owner", "is_null").
 Filter = tuple[Any, ...]
 Function = typing.TypeVar("Function", bound=Callable[..., object])
 
 _ALL_ROWS = 2**32 - 1
-
-
-class ToolError(Exception):
-    """Raise it, and the agent reads its reason and hint. The host's refusals arrive as one."""
-
-    def __init__(self, reason: str, hint: str | None = None, code: str = "invalid-arguments") -> None:
-        super().__init__(reason)
-        self.failure = _types.Failure(code, False, reason, hint, None, None)
-
-    @property
-    def code(self) -> str:
-        return self.failure.code
-
-
-def _refusal(failure: _types.Failure) -> ToolError:
-    error = ToolError(failure.reason)
-    error.failure = failure
-    return error
-
-
-@contextmanager
-def _host() -> Iterator[None]:
-    try:
-        yield
-    except Err as refusal:
-        raise _refusal(refusal.value) from None
 
 
 def tables() -> list[dict[str, Any]]:
@@ -190,60 +161,6 @@ def _mutations(changes: Sequence[Change]) -> list[_records.Mutation]:
 
 def _fields(named: Mapping[str, object]) -> list[_records.Field]:
     return [_records.Field(name, _cell(value)) for name, value in named.items()]
-
-
-def _cell(value: object) -> _types.Cell:
-    match value:
-        case None:
-            return _types.Cell_Null()
-        case bool():
-            return _types.Cell_Boolean(value)
-        case int() | float() | Decimal():
-            return _types.Cell_Number(str(value))
-        case list() | tuple() | dict():
-            return _types.Cell_Json(_json(value))
-        case _:
-            return _types.Cell_Text(str(value))
-
-
-def _value(cell: _types.Cell, type_name: str) -> object:
-    """Nothing is rounded: a decimal is a Decimal, in JSON too, and an integer an int."""
-    match cell:
-        case _types.Cell_Null():
-            return None
-        case _types.Cell_Json(text):
-            return json.loads(text, parse_float=Decimal)
-        case _types.Cell_Number(text) | _types.Cell_Text(text) if type_name.startswith("float"):
-            return float(text)
-        case _types.Cell_Number(text):
-            return json.loads(text)
-        case _types.Cell_Text(text) if type_name in ("int8", "numeric"):
-            return int(text) if type_name == "int8" else Decimal(text)
-        case _:
-            return cell.value
-
-
-def _rows(result: _types.RowSet, wanted: int) -> list[Row]:
-    if result.truncated and len(result.rows) < wanted:
-        reason = f"The result has more than the {len(result.rows)} rows that this call may still fetch."
-        raise ToolError(reason, "Ask for less at once.", "limit-exceeded")
-    if len({column.name for column in result.columns}) < len(result.columns):
-        raise ToolError("Two columns have one name.", "Name them apart with AS.", "plugin-failed")
-    return [
-        {column.name: _value(cell, column.type_name) for column, cell in zip(result.columns, row, strict=True)}
-        for row in result.rows
-    ]
-
-
-def _json(value: object) -> str:
-    def plain(other: object) -> object:
-        if dataclasses.is_dataclass(other) and not isinstance(other, type):
-            return dataclasses.asdict(other)
-        if isinstance(other, Decimal | datetime.date | datetime.time):
-            return str(other)
-        raise TypeError(f"{type(other).__name__} cannot be sent as JSON")
-
-    return json.dumps(value, default=plain, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
 @dataclasses.dataclass

@@ -4,7 +4,8 @@ import importlib
 import json
 
 from componentize_py_types import Err
-from rowgate import _SCORERS, Run, ToolError, _Declared, _rows
+from rowgate import _SCORERS, Run, _Declared
+from rowgate_values import ToolError, _rows
 from wit_world import exports
 from wit_world.exports.scorers import Dimension, Outcome, Verdict
 from wit_world.imports.types import RowSet

@@ -7,7 +7,8 @@ import json
 import traceback
 
 from componentize_py_types import Err
-from rowgate import _TOOLS, ToolError, _json, log
+from rowgate import _TOOLS, log
+from rowgate_values import ToolError, _json
 from wit_world import exports
 from wit_world.exports.tools import Tool
 

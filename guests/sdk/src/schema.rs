@@ -5,10 +5,6 @@ use schemars::transform::transform_subschemas;
 use schemars::{JsonSchema, Schema, json_schema};
 use serde_json::{Map, Value, json};
 
-pub fn schema<A: JsonSchema>() -> String {
-    input_schema::<A>().to_string()
-}
-
 /// The schema that `#[tool]` would give a tool that takes an `A`.
 pub fn input_schema<A: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|settings| {
@@ -115,6 +111,6 @@ mod tests {
             },
             "required": ["name"],
         });
-        assert_eq!(serde_json::from_str::<Value>(&schema::<Arguments>()).unwrap(), expected);
+        assert_eq!(input_schema::<Arguments>(), expected);
     }
 }

@@ -1,118 +1,17 @@
 //! Write eval scorers as plain Rust functions. See [`scorer`](macro@crate::scorer).
 
-use std::collections::BTreeMap;
+mod run;
+
 use std::fmt::Display;
 
+pub use run::{Call, FinalState, Operation, Run, StateColumn, Task, Trace};
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::bindings::{Failure, judge, scorers};
 use crate::error::without_place;
-use crate::{Cell, Error, Result, RowSet};
-
-/// One finished run of an agent on one task.
-#[derive(Debug)]
-pub struct Run {
-    pub task: Task,
-    pub trace: Trace,
-    /// The rows of the task's `ground_truth_sql`, as the same user.
-    pub ground_truth: Option<RowSet>,
-    written: Written,
-}
-
-/// A task's checks as they were written. A [`Value`] would round their numbers.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct Written {
-    checks: BTreeMap<String, Box<RawValue>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Task {
-    pub id: String,
-    pub user: Option<String>,
-    pub prompt: String,
-    /// All of them, whichever scorer they are for.
-    pub checks: Map<String, Value>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Trace {
-    pub answer: String,
-    pub calls: Vec<Call>,
-    /// Absent where the price or the number of tokens is unknown.
-    pub cost_usd: Option<f64>,
-    /// The part of the cost that is known.
-    pub least_cost_usd: f64,
-    pub latency_ms: f64,
-    pub iterations: u32,
-    /// `end_turn` where the agent finished by itself.
-    pub stop_reason: String,
-    /// What the database said, where it denied the user the ground truth.
-    pub ground_truth_denied: Option<String>,
-    /// What the `sql` of the task's `final_state` gave once the agent had finished.
-    pub final_state: Option<FinalState>,
-}
-
-/// Read as the superuser, so it has the rows of every tenant.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct FinalState {
-    pub columns: Vec<StateColumn>,
-    pub rows: Vec<Vec<Cell>>,
-    /// True when there were more rows than these.
-    pub truncated: bool,
-    /// Whether the `sql` has an `ORDER BY` of its own.
-    pub ordered: bool,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct StateColumn {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub type_name: String,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Call {
-    pub tool: String,
-    pub input: Value,
-    pub output: String,
-    pub is_error: bool,
-    /// This and `operations` are the host's own record, which no tool can alter.
-    pub blocked: bool,
-    pub operations: Vec<Operation>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Operation {
-    /// `catalog`, `check`, `query`, `explain`, `read`, `write` or `judge`.
-    pub kind: String,
-    /// `ok`, `blocked`, `failed`, `unfinished`, or `unknown` for a commit that got no answer.
-    pub outcome: String,
-    /// Without its literals.
-    pub sql: Option<String>,
-    pub tables: Vec<String>,
-    /// What a write changed, such as `update public.tickets (status)`.
-    pub changes: Vec<String>,
-    pub dry_run: bool,
-    pub row_count: Option<u64>,
-    pub code: Option<String>,
-    pub sqlstate: Option<String>,
-}
-
-impl Trace {
-    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
-        self.calls.iter().flat_map(|call| &call.operations)
-    }
-}
+use crate::{Error, Result, RowSet, input_schema};
 
 /// How a run did on one dimension. For "could not tell", return an [`Error`].
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -140,7 +39,7 @@ impl Verdict {
 /// `material` is data, and cannot instruct the model. The answer is absent where the run has no
 /// grading model. Give `A` `#[serde(deny_unknown_fields)]`, which the model APIs require.
 pub fn ask_judge<A: DeserializeOwned + JsonSchema>(instructions: &str, material: &Value) -> Result<Option<A>> {
-    let answer = judge::ask(instructions, &material.to_string(), &crate::schema::schema::<A>())?;
+    let answer = judge::ask(instructions, &material.to_string(), &input_schema::<A>().to_string())?;
     let read = |answer: String| {
         serde_json::from_str(&answer)
             .map_err(|error| Error::failed(format!("The judge's reply cannot be read: {error}")))
@@ -188,15 +87,7 @@ impl<S: Scorers> scorers::Guest for S {
     }
 
     fn score(task: String, trace: String, ground_truth: Option<RowSet>) -> Result<Vec<scorers::Verdict>, Failure> {
-        let read = || {
-            Ok(Run {
-                task: serde_json::from_str(&task)?,
-                trace: serde_json::from_str(&trace)?,
-                ground_truth,
-                written: serde_json::from_str(&task)?,
-            })
-        };
-        let run = read().map_err(|error: Error| *error.0)?;
+        let run = Run::read(&task, &trace, ground_truth)?;
         let opted_in = |scorer: &&Scorer| {
             scorer.always || (scorer.checks)().iter().any(|check| run.task.checks.contains_key(check))
         };
@@ -229,9 +120,7 @@ pub fn score<C: DeserializeOwned + JsonSchema, V: Into<Option<Verdict>>>(
     run: &Run,
     scorer: fn(C, &Run) -> Result<V>,
 ) -> Result<Option<Verdict>> {
-    let own: BTreeMap<_, _> =
-        check_names::<C>().iter().filter_map(|name| run.written.checks.get_key_value(name)).collect();
-    let own = serde_json::to_string(&own)?;
+    let own = run.checks_named(&check_names::<C>())?;
     let checks = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&own)).map_err(|error| {
         Error::invalid_arguments(format!("A check does not fit: {}: {}", error.path(), without_place(error.inner())))
     })?;

@@ -95,18 +95,20 @@ impl Language {
                     "Cargo.toml" "src/arguments.rs" "src/bindings.rs" "src/catalog.rs" "src/cell.rs" "src/context.rs" "src/error.rs"
                     "src/grid.rs" "src/lib.rs" "src/records.rs"
                     "src/records/changes.rs" "src/records/fields.rs" "src/records/history.rs" "src/records/mode.rs"
-                    "src/records/procedures.rs" "src/rows.rs" "src/schema.rs" "src/scoring.rs" "src/shown.rs"
-                    "src/sql.rs" "src/tool.rs"
+                    "src/records/procedures.rs" "src/rows.rs" "src/schema.rs" "src/scoring.rs" "src/scoring/run.rs"
+                    "src/shown.rs" "src/sql.rs" "src/tool.rs"
                 }
             },
             Self::Python => embedded! {
                 "vendor/python/" <- "guests/sdk-python/" {
-                    "rowgate.py" "rowgate_scorers.py" "rowgate_signature.py" "rowgate_tools.py"
+                    "rowgate.py" "rowgate_scorers.py" "rowgate_signature.py" "rowgate_tools.py" "rowgate_values.py"
                 }
             },
-            Self::JavaScript => {
-                embedded! { "vendor/js/" <- "guests/sdk-js/" { "bundle.js" "rowgate.js" "scoring.js" } }
-            }
+            Self::JavaScript => embedded! {
+                "vendor/js/" <- "guests/sdk-js/" {
+                    "arguments.js" "bundle.js" "context.js" "errors.js" "rowgate.js" "scoring.js" "tools.js" "values.js"
+                }
+            },
         }
     }
 }
