@@ -197,6 +197,15 @@ fn every_data_route_is_for_admins_and_is_never_cached() {
 }
 
 #[test]
+fn a_key_that_is_revoked_by_its_whole_text_stays_out_of_the_log() {
+    let Portal { service, admin_key, bobs_key } = Portal::start("");
+    assert_eq!(service.client(&admin_key).send("DELETE", &format!("/portal/api/keys/{bobs_key}"), "").status, 204);
+    assert_eq!(service.client(&bobs_key).status(), 401);
+    assert_contains(service.log(), "revoked the key");
+    assert_lacks(service.log(), &bobs_key);
+}
+
+#[test]
 fn a_bad_request_names_what_is_wrong() {
     let portal = Portal::start(BUFFER);
     let cases = [

@@ -57,14 +57,14 @@ impl AdminStore {
         self.transaction(vec![store]).await.map(|_| key)
     }
 
-    /// Takes a key's id, or the whole key. A key that was revoked before keeps its time.
-    pub async fn revoke_key(&self, id: &str) -> Result<()> {
+    /// Takes a key's id, or the whole key, and returns the id. A key that was revoked before keeps its time.
+    pub async fn revoke_key(&self, id: &str) -> Result<String> {
         let (id, keys) = (secret::id_of(id).unwrap_or(id), self.keys().await?);
         if keys.iter().all(|key| key.id != id) {
             return Err(unknown("key with the id", id, keys.iter().map(|key| key.id.as_str())));
         }
         let sql = "update rowgate_keys set revoked = $2 where id = $1 and revoked is null";
-        self.query(sql, [id.into(), now()]).await.map(drop)
+        self.query(sql, [id.into(), now()]).await.map(|_| id.to_owned())
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) async fn create(admin: Admin, store: Store, order: Result<Json<Order>
 }
 
 pub(super) async fn revoke(admin: Admin, store: Store, Path(id): Path<String>) -> Result<StatusCode, Problem> {
-    store.revoke_key(&id).await?;
+    let id = store.revoke_key(&id).await?;
     tracing::info!("{:?} revoked the key {id:?}", admin.name);
     Ok(StatusCode::NO_CONTENT)
 }
