@@ -297,6 +297,15 @@ fn the_default_store_is_a_private_file_beside_the_config() {
 }
 
 #[test]
+fn a_url_that_is_left_out_is_not_taken_for_the_default_database() {
+    let host = host().file("host.toml", "admin.url = 'postgres:///admin'\nconnectors.app = {}");
+    let no_server = host.directory().display().to_string();
+    let error = admin(&host.env("PGHOST", &no_server).env("PGDATABASE", "admin"), "key list").error();
+    assert_lacks(&error, "same database");
+    assert_contains(&error, &no_server);
+}
+
+#[test]
 fn a_config_that_cannot_work_makes_no_store() {
     let postgres = "postgres://u:hunter2@/app?host=/nonexistent";
     for (config, message) in [
