@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from rowgate_signature import Signature
-from rowgate_values import Row as Row
-from rowgate_values import ToolError as ToolError
+from rowgate_values import Row as Row  # noqa: PLC0414 - the alias exports it
+from rowgate_values import ToolError as ToolError  # noqa: PLC0414 - the alias exports it
 from rowgate_values import _cell, _host, _json, _refusal, _rows
 from wit_world.imports import catalog as _catalog
 from wit_world.imports import context as _context

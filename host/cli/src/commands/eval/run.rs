@@ -101,7 +101,7 @@ async fn mutate(
     let progress = Progress::new(breaks.len() * suite.run_count());
     let mut tried = Vec::new();
     for broken in breaks {
-        let mutation = broken.try_on(world, suite, &launch, unbroken, &|_| progress.advance()).await?;
+        let mutation = broken.try_on(world, suite, launch, unbroken, &|_| progress.advance()).await?;
         progress.print(&format!("{}: {}", mutation.broken.title(), mutation.finding()));
         tried.push(mutation);
     }
