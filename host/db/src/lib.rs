@@ -6,8 +6,10 @@
 mod accounts;
 mod amounts;
 pub mod bounded;
+mod cells;
 mod comment;
 mod db;
+mod decimal;
 mod driver;
 mod failures;
 mod mysql;
@@ -17,7 +19,6 @@ pub mod probe;
 pub mod scratch;
 mod sqlite;
 mod sqlserver;
-
 pub mod store;
 
 pub use accounts::lookup_function;

@@ -1,18 +1,14 @@
 //! Turns cells into parameters, and the server's values into cells, changing no digit.
 
-use std::fmt::{Display, LowerExp};
-
 use mysql_async::Value;
 use mysql_async::consts::{ColumnFlags, ColumnType as Wire};
 use rowgate_policy::catalog::{Relation, ValueType};
 use rowgate_policy::{Cell, Column, RowSet};
-use serde::de::IgnoredAny;
 
 use super::bits;
 use super::session::Set;
+use crate::cells;
 
-/// Past this, a JSON reader that uses doubles would round an integer.
-const MAX_EXACT_INTEGER: u128 = 1 << 53;
 const BINARY_CHARSET: u16 = 63;
 
 /// A number that is no integer goes as its digits.
@@ -99,10 +95,10 @@ fn is_stored_json(column: &mysql_async::Column, sources: &[&Relation]) -> bool {
 fn cell(value: Value, column: &mysql_async::Column, type_name: &str) -> Cell {
     match value {
         Value::NULL => Cell::Null,
-        Value::Int(value) => integer(value.into()),
-        Value::UInt(value) => integer(value.into()),
-        Value::Float(value) => float(value, f32::DIGITS),
-        Value::Double(value) => float(value, f64::DIGITS),
+        Value::Int(value) => cells::integer(value),
+        Value::UInt(value) => cells::integer(value),
+        Value::Float(value) => cells::float(value, f32::DIGITS),
+        Value::Double(value) => cells::float(value, f64::DIGITS),
         Value::Date(year, month, day, ..) if type_name == "date" => {
             Cell::Text(format!("{year:04}-{month:02}-{day:02}"))
         }
@@ -114,42 +110,18 @@ fn cell(value: Value, column: &mysql_async::Column, type_name: &str) -> Cell {
             Cell::Text(if negative { format!("-{clock}") } else { clock })
         }
         Value::Bytes(bytes) => match type_name {
-            "bit" => integer(bits::number(&bytes, column)),
-            "binary" | "geometry" => hexadecimal(&bytes),
+            "bit" => cells::integer(bits::number(&bytes, column)),
+            "binary" | "geometry" => cells::bytes(&bytes),
             _ => match String::from_utf8(bytes) {
-                Ok(text) if type_name == "json" && serde_json::from_str::<IgnoredAny>(&text).is_ok() => {
-                    Cell::Json(text)
-                }
+                Ok(text) if type_name == "json" => cells::json_or_text(text),
                 Ok(text) => Cell::Text(text),
-                Err(invalid) => hexadecimal(invalid.as_bytes()),
+                Err(invalid) => cells::bytes(invalid.as_bytes()),
             },
         },
-    }
-}
-
-fn integer(value: i128) -> Cell {
-    if value.unsigned_abs() <= MAX_EXACT_INTEGER {
-        Cell::Number(value.to_string())
-    } else {
-        Cell::Text(value.to_string())
-    }
-}
-
-/// The shortest text that reads back as it, spelled as Postgres does.
-fn float(value: impl Display + LowerExp, digits: u32) -> Cell {
-    let scientific = format!("{value:e}");
-    match scientific.split_once('e').and_then(|(mantissa, power)| Some((mantissa, power.parse::<i64>().ok()?))) {
-        Some((_, power)) if (-4..digits.into()).contains(&power) => Cell::Number(value.to_string()),
-        Some((mantissa, power)) => Cell::Number(format!("{mantissa}e{power:+03}")),
-        None => Cell::Text(scientific),
     }
 }
 
 fn clock(hours: u64, minute: u8, second: u8, micros: u32) -> String {
     let fraction = format!(".{micros:06}");
     format!("{hours:02}:{minute:02}:{second:02}{}", fraction.trim_end_matches(['0', '.']))
-}
-
-fn hexadecimal(bytes: &[u8]) -> Cell {
-    Cell::Text(format!("\\x{}", hex::encode(bytes)))
 }

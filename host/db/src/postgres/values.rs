@@ -6,8 +6,7 @@ use rowgate_policy::catalog::{Id, TypeKind};
 use rowgate_policy::{Catalog, Cell};
 use tokio_postgres::types::{FromSql, Type};
 
-/// Past this, a JSON reader that uses doubles would round an integer.
-const MAX_EXACT_INTEGER: u64 = 1 << 53;
+use crate::cells::is_exact_in_json;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -34,9 +33,7 @@ impl Form {
         let Some(text) = text else { return Cell::Null };
         match self {
             Self::Boolean => Cell::Boolean(text == "t"),
-            Self::Integer if text.parse::<i64>().is_ok_and(|n| n.unsigned_abs() <= MAX_EXACT_INTEGER) => {
-                Cell::Number(text.to_owned())
-            }
+            Self::Integer if text.parse::<i64>().is_ok_and(is_exact_in_json) => Cell::Number(text.to_owned()),
             Self::Float if text.parse::<f64>().is_ok_and(f64::is_finite) => Cell::Number(text.to_owned()),
             Self::Json => Cell::Json(text.to_owned()),
             Self::Integer | Self::Float | Self::Text => Cell::Text(text.to_owned()),

@@ -4,8 +4,8 @@ use rusqlite::functions::{Aggregate, Context, FunctionFlags};
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Error, Result};
 
-use super::decimal::Decimal;
 use super::{moment, values};
+use crate::decimal::Decimal;
 
 /// Gives nothing where its first argument is to stay as it is.
 type Conversion = fn(ValueRef<'_>, &Context<'_>) -> Option<Value>;
@@ -20,7 +20,7 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
         ("rowgate_moment", 1, |time, _| moment::canonical(time).map(Value::Text)),
         // An infinity is bound as text.
         ("rowgate_number", 1, |text, _| text.as_str().ok()?.parse().ok().map(Value::Real)),
-        ("rowgate_decimal", 2, |number, call| Some(Value::Text(Decimal::of(number)?.padded(call.get(1).ok()?)))),
+        ("rowgate_decimal", 2, |number, call| Some(Value::Text(values::decimal(number)?.padded(call.get(1).ok()?)))),
     ];
     for (name, arguments, convert) in conversions {
         connection.create_scalar_function(name, arguments, flags, move |call| {
@@ -52,7 +52,7 @@ impl Aggregate<Tally, Value> for Exact {
     fn step(&self, call: &mut Context<'_>, tally: &mut Tally) -> Result<()> {
         let (value, failed) = (call.get_raw(0), |why: &str| Error::UserFunctionError(why.into()));
         if value != ValueRef::Null {
-            let number = Decimal::of(value).ok_or_else(|| failed("The column holds a value that is no number."))?;
+            let number = values::decimal(value).ok_or_else(|| failed("The column holds a value that is no number."))?;
             tally.sum = tally.sum.checked_add(number).ok_or_else(|| failed("The sum has more than 38 digits."))?;
             tally.count += 1;
         }

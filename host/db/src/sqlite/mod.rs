@@ -2,7 +2,6 @@
 
 mod authorizer;
 mod connection;
-mod decimal;
 mod errors;
 mod file;
 mod functions;

@@ -4,13 +4,11 @@ use rowgate_policy::catalog::ValueType;
 use rowgate_policy::{Binding, Cell, Code, Column, Failure, Result};
 use rusqlite::Row;
 use rusqlite::types::{Value, ValueRef};
-use serde::de::IgnoredAny;
 
-use super::decimal::Decimal;
 use super::{moment, schema};
+use crate::cells;
+use crate::decimal::Decimal;
 
-/// Past this, a JSON reader that uses doubles would round an integer.
-const MAX_EXACT_INTEGER: u64 = 1 << 53;
 /// What a cell counts for beside its text, so that nulls and numbers are bounded too.
 const CELL_BYTES: usize = 8;
 
@@ -35,30 +33,29 @@ impl Form {
         match (self, value) {
             (_, ValueRef::Null) => Cell::Null,
             (Self::Decimal { scale }, ValueRef::Integer(_) | ValueRef::Real(_))
-                if let Some(number) = Decimal::of(value) =>
+                if let Some(number) = decimal(value) =>
             {
                 Cell::Text(number.padded(scale))
             }
-            (_, ValueRef::Integer(n)) if n.unsigned_abs() <= MAX_EXACT_INTEGER => Cell::Number(n.to_string()),
-            (_, ValueRef::Integer(n)) => Cell::Text(n.to_string()),
-            (_, ValueRef::Real(n)) if n.is_finite() => Cell::Number(shortest(n)),
-            (_, ValueRef::Real(n)) => Cell::Text(if n < 0.0 { "-Infinity" } else { "Infinity" }.to_owned()),
+            (_, ValueRef::Integer(number)) => cells::integer(number),
+            (_, ValueRef::Real(number)) => cells::float(number, f64::DIGITS),
             (_, ValueRef::Text(bytes)) if let Ok(text) = str::from_utf8(bytes) => match self {
-                Self::Json if serde_json::from_str::<IgnoredAny>(text).is_ok() => Cell::Json(text.to_owned()),
+                Self::Json => cells::json_or_text(text.to_owned()),
                 _ => Cell::Text(text.to_owned()),
             },
             // Text that is not UTF-8 is shown as the bytes that it is.
-            (_, ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => Cell::Text(format!("\\x{}", hex::encode(bytes))),
+            (_, ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => cells::bytes(bytes),
         }
     }
 }
 
-/// The fewest digits that give this float, laid out as Postgres does.
-fn shortest(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) if !(-4..15).contains(&exponent) => format!("{digits}e{exponent:+03}"),
-        _ => number.to_string(),
+/// SQLite keeps a decimal as a float, which stands for the shortest decimal that gives it: 1.98 is 1.98.
+pub(super) fn decimal(value: ValueRef<'_>) -> Option<Decimal> {
+    match value {
+        ValueRef::Integer(number) => Some(Decimal::new(number.into(), 0)),
+        ValueRef::Real(number) => Decimal::parse(&format!("{number:e}")),
+        ValueRef::Text(text) => Decimal::parse(str::from_utf8(text).ok()?),
+        ValueRef::Null | ValueRef::Blob(_) => None,
     }
 }
 
@@ -122,7 +119,7 @@ fn of_cell(cell: &Cell) -> Value {
 
 /// With a point or an exponent it is a float, as in SQL, unless only an integer holds it exactly.
 fn number(digits: &str) -> Option<Value> {
-    let large = || Decimal::parse(digits)?.integer().filter(|integer| integer.unsigned_abs() > MAX_EXACT_INTEGER);
+    let large = || Decimal::parse(digits)?.integer().filter(|integer| !cells::is_exact_in_json(*integer));
     digits.parse().ok().or_else(large).map(Value::Integer).or_else(|| digits.parse().ok().map(Value::Real))
 }
 
@@ -139,7 +136,7 @@ fn of_binding(Binding { name, value_type, value }: &Binding) -> Result<Value> {
         // A column that is declared JSON turns a bare number into one of its own.
         (_, Cell::Number(digits) | Cell::Json(digits))
             if let Some(stored) = number(digits)
-                && Decimal::of((&stored).into()).is_none_or(|stored| Some(stored) != Decimal::parse(digits)) =>
+                && decimal((&stored).into()).is_none_or(|stored| Some(stored) != Decimal::parse(digits)) =>
         {
             refused("would store it as a float, which holds about 15 digits, and so would round it")
         }

@@ -6,9 +6,11 @@
 use rowgate_policy::{Bound, Cell, Code, Failure, Result};
 use tiberius::Query;
 
+use crate::decimal::Decimal;
+
 /// A request takes 2,100, and each of the two `sp_executesql` needs two for itself.
 const MAX_VALUES: usize = 2_096;
-const MAX_PRECISION: usize = 38;
+const MAX_PRECISION: u32 = 38;
 const MAX_SHORT_BYTES: usize = 8_000;
 
 #[derive(Debug)]
@@ -79,22 +81,13 @@ impl Param {
 
     /// Absent where no decimal holds the number.
     fn exact(number: &str) -> Option<Self> {
-        let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let fraction = fraction.trim_end_matches('0');
-        let (sign, whole) = whole.split_at(usize::from(whole.starts_with(['+', '-'])));
-        let mut units: i128 = format!("{sign}0{whole}{fraction}").parse().ok()?;
-        let mut scale = i32::try_from(fraction.len()).ok()?.checked_sub(exponent.parse().ok()?)?;
-        if scale < 0 {
-            (units, scale) = (units.checked_mul(10_i128.checked_pow(scale.unsigned_abs())?)?, 0);
-        }
-        let scale = u8::try_from(scale).ok()?;
-        let precision = units.unsigned_abs().to_string().len().max(scale.into());
-        let declared_type = match i64::try_from(units) {
-            Ok(_) if scale == 0 => "bigint".to_owned(),
-            _ => format!("decimal({precision}, {scale})"),
+        let number = Decimal::parse(number)?;
+        let (precision, scale) = number.size();
+        let declared_type = match number.integer() {
+            Some(_) => "bigint".to_owned(),
+            None => format!("decimal({precision}, {scale})"),
         };
-        (precision <= MAX_PRECISION).then(|| Self { declared_type, text: Some(super::values::decimal(units, scale)) })
+        (precision <= MAX_PRECISION).then(|| Self { declared_type, text: Some(number.padded(0)) })
     }
 }
 

@@ -1,7 +1,5 @@
 //! Turns the server's values into cells, changing no digit.
 
-use std::fmt::{Display, LowerExp};
-
 use jiff::SignedDuration;
 use jiff::civil::{self, date};
 use rowgate_policy::{Cell, Column};
@@ -9,8 +7,9 @@ use tiberius::error::Error;
 use tiberius::time::{DateTime2, Time};
 use tiberius::{ColumnData, ColumnType, Row};
 
-/// Past this, a JSON reader that uses doubles would round an integer.
-const MAX_EXACT_INTEGER: u64 = 1 << 53;
+use crate::cells;
+use crate::decimal::Decimal;
+
 /// The client library reads `money` as a double, which up to here tells all four decimals.
 const MAX_EXACT_MONEY: f64 = (1_u64 << 39) as f64;
 const FIRST_DAY: civil::Date = date(1, 1, 1);
@@ -53,20 +52,23 @@ fn cell(column: &tiberius::Column, value: &ColumnData<'_>) -> Result<Cell, Error
     let moment = |text: Option<String>| text.map(Cell::Text).ok_or_else(|| unreadable("outside the calendar"));
     let is_money = matches!(column.column_type(), ColumnType::Money | ColumnType::Money4);
     Ok(match *value {
-        ColumnData::Bit(Some(bit)) => integer(bit.into()),
-        ColumnData::U8(Some(number)) => integer(number.into()),
-        ColumnData::I16(Some(number)) => integer(number.into()),
-        ColumnData::I32(Some(number)) => integer(number.into()),
-        ColumnData::I64(Some(number)) => integer(number),
+        ColumnData::Bit(Some(bit)) => cells::integer(bit),
+        ColumnData::U8(Some(number)) => cells::integer(number),
+        ColumnData::I16(Some(number)) => cells::integer(number),
+        ColumnData::I32(Some(number)) => cells::integer(number),
+        ColumnData::I64(Some(number)) => cells::integer(number),
         ColumnData::F64(Some(money)) if is_money && money.abs() < MAX_EXACT_MONEY => Cell::Text(format!("{money:.4}")),
         ColumnData::F64(Some(_)) if is_money => return Err(unreadable("too much money; cast it to decimal")),
-        ColumnData::F32(Some(number)) => float(number, f32::DIGITS),
-        ColumnData::F64(Some(number)) => float(number, f64::DIGITS),
-        ColumnData::Numeric(Some(number)) => Cell::Text(decimal(number.value(), number.scale())),
+        ColumnData::F32(Some(number)) => cells::float(number, f32::DIGITS),
+        ColumnData::F64(Some(number)) => cells::float(number, f64::DIGITS),
+        ColumnData::Numeric(Some(number)) => {
+            let scale = i32::from(number.scale());
+            Cell::Text(Decimal::new(number.value(), -scale).padded(scale))
+        }
         ColumnData::String(Some(ref text)) => Cell::Text(text.to_string()),
         ColumnData::Xml(Some(ref xml)) => Cell::Text(xml.to_string()),
         ColumnData::Guid(Some(id)) => Cell::Text(id.to_string()),
-        ColumnData::Binary(Some(ref bytes)) => Cell::Text(format!("\\x{}", hex::encode(bytes))),
+        ColumnData::Binary(Some(ref bytes)) => cells::bytes(bytes),
         ColumnData::Date(Some(day)) => {
             moment(after(FIRST_DAY, day.days().into(), SignedDuration::ZERO).map(|at| at.date().to_string()))?
         }
@@ -91,28 +93,6 @@ fn cell(column: &tiberius::Column, value: &ColumnData<'_>) -> Result<Cell, Error
         }
         _ => Cell::Null,
     })
-}
-
-fn integer(number: i64) -> Cell {
-    let digits = number.to_string();
-    if number.unsigned_abs() <= MAX_EXACT_INTEGER { Cell::Number(digits) } else { Cell::Text(digits) }
-}
-
-/// The shortest digits that give the same float, with an exponent where Postgres has one.
-fn float(number: impl Display + LowerExp, precision: u32) -> Cell {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((_, exponent)) if (-4..precision.cast_signed()).contains(&exponent) => Cell::Number(number.to_string()),
-        Some((digits, exponent)) => Cell::Number(format!("{digits}e{exponent:+03}")),
-        None => Cell::Text(scientific),
-    }
-}
-
-/// `units × 10^-scale`
-pub(super) fn decimal(units: i128, scale: u8) -> String {
-    let digits = format!("{:01$}", units.unsigned_abs(), usize::from(scale) + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - usize::from(scale));
-    format!("{}{whole}{}{fraction}", if units < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" })
 }
 
 fn since_midnight(time: Time) -> Option<SignedDuration> {

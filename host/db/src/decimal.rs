@@ -1,7 +1,4 @@
-//! Exact arithmetic for the decimals that SQLite keeps as floats. A float stands for the shortest
-//! decimal that gives it, so 1.98 is 1.98.
-
-use rusqlite::types::ValueRef;
+//! Reads, adds and spells decimal numbers exactly.
 
 /// Beyond any float, and so a bound on the zeros that are ever written out.
 const MAX_EXPONENT: i32 = 400;
@@ -10,13 +7,13 @@ const QUOTIENT_PLACES: i32 = 4;
 
 /// `digits × 10^exponent`, with no zero at the end of `digits`. Equal numbers are equal here.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Decimal {
+pub(crate) struct Decimal {
     digits: i128,
     exponent: i32,
 }
 
 impl Decimal {
-    fn new(mut digits: i128, mut exponent: i32) -> Self {
+    pub fn new(mut digits: i128, mut exponent: i32) -> Self {
         if digits == 0 {
             return Self::default();
         }
@@ -24,15 +21,6 @@ impl Decimal {
             (digits, exponent) = (digits / 10, exponent + 1);
         }
         Self { digits, exponent }
-    }
-
-    pub fn of(value: ValueRef<'_>) -> Option<Self> {
-        match value {
-            ValueRef::Integer(number) => Some(Self::new(number.into(), 0)),
-            ValueRef::Real(number) => Self::parse(&format!("{number:e}")),
-            ValueRef::Text(text) => Self::parse(str::from_utf8(text).ok()?),
-            ValueRef::Null | ValueRef::Blob(_) => None,
-        }
     }
 
     /// Takes up to 38 significant digits.
@@ -51,6 +39,13 @@ impl Decimal {
 
     pub fn integer(self) -> Option<i64> {
         self.digits_at(0)?.try_into().ok()
+    }
+
+    /// The precision and the scale of the narrowest `decimal` type that holds it.
+    pub fn size(self) -> (u32, u32) {
+        let digits = self.digits.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
+        let (zeros, scale) = (self.exponent.max(0).unsigned_abs(), self.exponent.min(0).unsigned_abs());
+        ((digits + zeros).max(scale), scale)
     }
 
     pub fn checked_add(self, other: Self) -> Option<Self> {
