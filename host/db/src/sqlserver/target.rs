@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use percent_encoding::percent_decode_str;
 use rowgate_policy::name::excerpt;
 use tiberius::{AuthMethod, Config, EncryptionLevel};
-use url::{Url, form_urlencoded};
+use url::Url;
 
 use crate::UrlError;
 
@@ -71,10 +72,8 @@ fn login(url: &Url) -> Option<Config> {
     Some(config)
 }
 
-/// The decoder is for forms, so what is special only there is kept from it.
 fn decoded(part: &str) -> String {
-    let part = part.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    form_urlencoded::parse(part.as_bytes()).map(|(text, _)| text).collect()
+    percent_decode_str(part).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::lexing::{comment_length, escaped_length, quoted_length};
+
 /// A word, a quoted name, a string, a line that is a command of psql, or one other character.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Token<'a> {
@@ -76,8 +78,8 @@ impl<'a> Iterator for Tokens<'a> {
         let bytes = match (rest.as_bytes(), dollar_tag(rest)) {
             ([], _) => return None,
             (_, Some(tag)) => rest[tag.len()..].find(tag).map(|inside| inside + 2 * tag.len()),
-            ([b'\'' | b'"', ..], _) => quoted(rest, false),
-            ([b'e' | b'E', b'\'', ..], _) => quoted(&rest[1..], true).map(|bytes| bytes + 1),
+            ([b'\'' | b'"', ..], _) => quoted_length(rest),
+            ([b'e' | b'E', b'\'', ..], _) => escaped_length(&rest[1..]).map(|bytes| bytes + 1),
             ([b'/', b'*', ..], _) => None,
             ([b'\\', ..], _) => Some(line(rest)),
             _ if rest.starts_with(is_letter) => rest.find(|c| !is_letter(c) && c != '$'),
@@ -99,23 +101,9 @@ fn line(text: &str) -> usize {
 fn blank(text: &str) -> Option<usize> {
     match text.as_bytes() {
         [b'-', b'-', ..] => Some(line(text)),
-        [b'/', b'*', ..] => crate::comment::length(text),
+        [b'/', b'*', ..] => comment_length(text),
         [first, ..] => first.is_ascii_whitespace().then_some(1),
         [] => None,
-    }
-}
-
-/// The length of the quoted text with which `text` opens.
-fn quoted(text: &str, has_escapes: bool) -> Option<usize> {
-    let (bytes, mut at) = (text.as_bytes(), 1);
-    let quote = bytes.first()?;
-    loop {
-        at += match bytes.get(at)? {
-            b'\\' if has_escapes => 2,
-            byte if byte != quote => 1,
-            _ if bytes.get(at + 1) == Some(quote) => 2,
-            _ => return Some(at + 1),
-        };
     }
 }
 

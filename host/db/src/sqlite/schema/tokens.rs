@@ -2,6 +2,8 @@
 
 use rowgate_policy::name::quote;
 
+use crate::lexing::quoted_length;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A keyword, a bare name or a number.
@@ -53,8 +55,8 @@ pub(super) fn scan(mut sql: &str) -> Vec<Token<'_>> {
             '-' if rest.starts_with("--") => (Kind::Comment, rest.find('\n')),
             '/' if rest.starts_with("/*") => (Kind::Comment, through(2, "*/")),
             '[' => (Kind::QuotedName, through(1, "]")),
-            '"' | '`' => (Kind::QuotedName, quoted_length(rest, first)),
-            '\'' => (Kind::String, quoted_length(rest, first)),
+            '"' | '`' => (Kind::QuotedName, quoted_length(rest)),
+            '\'' => (Kind::String, quoted_length(rest)),
             _ if is_in_word(first) => (Kind::Word, rest.find(|c| !is_in_word(c))),
             _ => (Kind::Mark, Some(1)),
         };
@@ -66,12 +68,6 @@ pub(super) fn scan(mut sql: &str) -> Vec<Token<'_>> {
 
 fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii()
-}
-
-/// A quote ends it unless it is doubled.
-fn quoted_length(text: &str, mark: char) -> Option<usize> {
-    let mut closing = text.match_indices(mark).skip(1).step_by(2).map(|(at, _)| at + 1);
-    closing.find(|end| !text[*end..].starts_with(mark))
 }
 
 /// The tokens that stand in no parentheses, with their places. The outermost parentheses are among them.

@@ -1,5 +1,7 @@
 //! Reads from stored T-SQL the few facts that `sys.*` does not have.
 
+use crate::lexing::{comment_length, quoted_length};
+
 /// Ways to data of which the server records no dependency.
 const UNTRACKED: &str = "sys information_schema object_definition openquery openrowset opendatasource syscolumns \
     syscomments sysindexes syslogins sysobjects sysprocesses sysusers";
@@ -83,9 +85,8 @@ fn tokens(source: &str) -> Vec<Token<'_>> {
         let rest = &source[at..];
         let (length, counts) = match first {
             '-' if rest.starts_with("--") => (rest.find(['\n', '\r']), false),
-            '/' if rest.starts_with("/*") => (crate::comment::length(rest), false),
-            '\'' | '"' => (quoted_length(rest, first), true),
-            '[' => (quoted_length(rest, ']'), true),
+            '/' if rest.starts_with("/*") => (comment_length(rest), false),
+            '\'' | '"' | '[' => (quoted_length(rest), true),
             _ if is_in_word(first) => (rest.find(|c| !is_in_word(c)), true),
             _ => (Some(first.len_utf8()), !first.is_whitespace()),
         };
@@ -94,17 +95,6 @@ fn tokens(source: &str) -> Vec<Token<'_>> {
         at += text.len();
     }
     tokens
-}
-
-/// A doubled quote stands for itself.
-fn quoted_length(text: &str, close: char) -> Option<usize> {
-    let mut end = 0;
-    loop {
-        end += text[end + 1..].find(close)? + 2;
-        if !text[end..].starts_with(close) {
-            return Some(end);
-        }
-    }
 }
 
 #[cfg(test)]
