@@ -9,6 +9,7 @@ pub mod bounded;
 mod cells;
 mod db;
 mod decimal;
+mod describing;
 mod driver;
 mod failures;
 mod lexing;

@@ -7,9 +7,9 @@ use rowgate_policy::{Bound, Cell, Engine};
 
 use super::errors::Fault;
 use super::session::Set;
-use super::tables::AUTO_INCREMENT;
 use super::write::{Write, has_key, names};
 use super::{Flavor, dialect};
+use crate::describing::IDENTITY;
 
 impl Write {
     pub(super) async fn insert(&mut self, change: &Change<'_>) -> Result<Set, Fault> {
@@ -25,7 +25,7 @@ impl Write {
 
     async fn insert_and_find(&mut self, change: &Change<'_>) -> Result<Set, Fault> {
         let parts: Vec<_> = change.table.primary_key.iter().filter_map(|name| change.table.column(name)).collect();
-        let counter = parts.iter().find(|part| part.generated.as_deref() == Some(AUTO_INCREMENT));
+        let counter = parts.iter().find(|part| part.generated.as_deref() == Some(IDENTITY));
         let mut key = Vec::new();
         for part in &parts {
             key.extend(self.foresee(change, part).await?.map(|value| assign(part, value)));

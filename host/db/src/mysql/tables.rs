@@ -8,8 +8,8 @@ use rowgate_policy::catalog::{Attribute, Clause, ForeignKey, Relation, RelationK
 use super::introspect::unless_empty;
 use super::session::Session;
 use super::{Flavor, dialect, listings, value_types};
+use crate::describing::IDENTITY;
 
-pub(super) const AUTO_INCREMENT: &str = "by default as identity";
 /// The storage engines whose rows are those of other tables.
 const PROXIES: [&str; 4] = ["CONNECT", "FEDERATED", "MRG_MYISAM", "SPIDER"];
 
@@ -71,7 +71,7 @@ impl Tables {
             };
             let generated = match unless_empty(expression) {
                 Some(expression) => Some(format!("always as ({})", self.flavor.expression(expression))),
-                None => extra.contains("auto_increment").then(|| AUTO_INCREMENT.to_owned()),
+                None => extra.contains("auto_increment").then(|| IDENTITY.to_owned()),
             };
             let (nullable, comment) = (nullable == "YES", unless_empty(comment));
             let column =

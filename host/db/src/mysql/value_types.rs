@@ -3,6 +3,7 @@
 use rowgate_policy::catalog::{Attribute, ValueType};
 
 use super::dialect;
+use crate::describing::{signed, unsigned};
 
 /// `declared` is as the server prints it, such as `decimal(10,2) unsigned`.
 pub(super) fn of(declared: &str) -> ValueType {
@@ -11,11 +12,7 @@ pub(super) fn of(declared: &str) -> ValueType {
     let arguments = arguments.unwrap_or_default();
     let mut sizes = arguments.split(',').map(|size| size.parse::<u32>().ok());
     let (size, scale) = (sizes.next().flatten(), sizes.next().flatten());
-    let unsigned = |bits: u32| ValueType::Integer { min: 0, max: (1 << bits.min(64)) - 1 };
-    let integer = |bits: u32| match declared.contains("unsigned") {
-        true => unsigned(bits),
-        false => ValueType::Integer { min: -(1 << (bits - 1)), max: (1 << (bits - 1)) - 1 },
-    };
+    let integer = if declared.contains("unsigned") { unsigned } else { signed };
     match name {
         "tinyint" | "bit" if size == Some(1) => ValueType::Flag,
         "tinyint" => integer(8),

@@ -1,10 +1,11 @@
 //! Spells the call of an approved procedure or function, and picks its result.
 
-use rowgate_policy::catalog::{Attribute, Passing, ValueType};
+use rowgate_policy::catalog::{Attribute, Passing};
 use rowgate_policy::plan::ApprovedCall;
 use rowgate_policy::{Bound, Engine, Result, RowSet};
 
 use super::{Statement, types};
+use crate::describing::signed;
 
 const ENGINE: Engine = Engine::SqlServer;
 
@@ -53,10 +54,9 @@ fn execute(call: &ApprovedCall<'_>, values: Vec<Option<String>>) -> String {
         outputs.extend(is_output.then_some((variable, column)));
     }
     if outputs.iter().all(|(_, column)| !column.name.eq_ignore_ascii_case("return_value")) {
-        let value_type = ValueType::Integer { min: i32::MIN.into(), max: i32::MAX.into() };
         outputs.push((
             "@status".to_owned(),
-            Attribute { name: "return_value".into(), value_type, ..Attribute::default() },
+            Attribute { name: "return_value".into(), value_type: signed(32), ..Attribute::default() },
         ));
     }
     let named =

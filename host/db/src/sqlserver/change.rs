@@ -7,8 +7,8 @@ use rowgate_policy::catalog::{Attribute, ValueType};
 use rowgate_policy::plan::Change;
 use rowgate_policy::{Engine, Result, Verb};
 
-use super::schema::IDENTITY;
 use super::{Statement, types};
+use crate::describing::IDENTITY;
 
 pub(super) fn statement(change: &Change<'_>) -> Result<Statement> {
     let (engine, mut shown) = (Engine::SqlServer, change.shown());

@@ -4,6 +4,8 @@ use rowgate_policy::Engine;
 use rowgate_policy::catalog::{Attribute, Parameter, ValueType};
 use serde::Deserialize;
 
+use crate::describing::{signed, unsigned};
+
 /// A type as `sys.columns` and `sys.parameters` have it. An alias comes as the type beneath it.
 #[derive(Debug, Deserialize)]
 pub(super) struct Type {
@@ -31,14 +33,13 @@ impl Type {
     }
 
     pub fn value_type(&self) -> ValueType {
-        let integer = |min: i64, max: i64| ValueType::Integer { min: min.into(), max: max.into() };
         let fraction = self.scale.into();
         match self.name.as_str() {
             "bit" => ValueType::Flag,
-            "tinyint" => integer(0, u8::MAX.into()),
-            "smallint" => integer(i16::MIN.into(), i16::MAX.into()),
-            "int" => integer(i32::MIN.into(), i32::MAX.into()),
-            "bigint" => integer(i64::MIN, i64::MAX),
+            "tinyint" => unsigned(8),
+            "smallint" => signed(16),
+            "int" => signed(32),
+            "bigint" => signed(64),
             "decimal" | "numeric" | "money" | "smallmoney" => {
                 ValueType::Decimal(Some((self.precision, self.scale.into())))
             }

@@ -12,6 +12,7 @@ use serde_json::Result;
 use tokio_postgres::SimpleQueryRow;
 
 use super::{row, value_types};
+use crate::describing::ByObject;
 
 pub(super) type Rows = Vec<SimpleQueryRow>;
 
@@ -65,9 +66,9 @@ fn complete(
     keys: Rows,
     [checks, indexes, policies]: [Rows; 3],
 ) -> Result<Vec<Relation>> {
-    let (mut columns, mut keys) = (Columns::read(columns)?, ByRelation::<Key>::read(keys)?);
-    let (mut checks, mut indexes) = (ByRelation::<Printed>::read(checks)?, ByRelation::<Printed>::read(indexes)?);
-    let mut policies = ByRelation::read(policies)?;
+    let (mut columns, mut keys) = (Columns::read(columns)?, by_relation::<Key>(keys)?);
+    let (mut checks, mut indexes) = (by_relation::<Printed>(checks)?, by_relation::<Printed>(indexes)?);
+    let mut policies = by_relation(policies)?;
     for relation in &mut relations {
         keys.take(relation.id).into_iter().for_each(|key| key.add_to(relation, &columns));
         relation.checks = checks.take(relation.id).into_iter().filter_map(Printed::into_clause).collect();
@@ -92,20 +93,8 @@ struct Place {
     number: i16,
 }
 
-struct ByRelation<T>(HashMap<Id, Vec<T>>);
-
-impl<T: DeserializeOwned> ByRelation<T> {
-    fn read(rows: Rows) -> Result<Self> {
-        let mut parts = HashMap::<_, Vec<_>>::new();
-        for found in rows {
-            parts.entry(row::read::<Place>(&found)?.relation).or_default().push(row::read(&found)?);
-        }
-        Ok(Self(parts))
-    }
-
-    fn take(&mut self, relation: Id) -> Vec<T> {
-        self.0.remove(&relation).unwrap_or_default()
-    }
+fn by_relation<T: DeserializeOwned>(rows: Rows) -> Result<ByObject<T>> {
+    rows.into_iter().map(|found| Ok((row::read::<Place>(&found)?.relation, row::read::<T>(&found)?))).collect()
 }
 
 /// Each relation's columns with their numbers, in order. A dropped column leaves a gap.

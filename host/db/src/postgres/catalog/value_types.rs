@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use rowgate_policy::catalog::{Id, Snapshot, Type, TypeKind, ValueType};
 use rowgate_policy::name::{EXTENSION_SCHEMA, quote_if_needed, split_identifiers};
 
+use crate::describing::{MICROSECONDS, signed};
+
 /// The built-in types that have no order.
 const UNSORTABLE: &str =
     "aclitem box cid circle json jsonpath line lseg path pg_snapshot point polygon refcursor txid_snapshot xid xml";
 /// A type modifier counts the header of a value too.
 const HEADER_BYTES: i32 = 4;
-const MICROSECONDS: u32 = 6;
 
 pub(super) fn fill(snapshot: &mut Snapshot) {
     let mut path = split_identifiers(&snapshot.search_path, ',');
@@ -74,12 +75,11 @@ impl<'a> Types<'a> {
 fn builtin(name: &str, modifier: Option<i32>) -> ValueType {
     let size = modifier.and_then(|modifier| u32::try_from(modifier - HEADER_BYTES).ok());
     let fraction = modifier.and_then(|digits| digits.try_into().ok()).unwrap_or(MICROSECONDS);
-    let integer = |min: i64, max: i64| ValueType::Integer { min: min.into(), max: max.into() };
     match name {
         "bool" => ValueType::Boolean,
-        "int2" => integer(i16::MIN.into(), i16::MAX.into()),
-        "int4" => integer(i32::MIN.into(), i32::MAX.into()),
-        "int8" => integer(i64::MIN, i64::MAX),
+        "int2" => signed(16),
+        "int4" => signed(32),
+        "int8" => signed(64),
         // The scale is the low 11 bits, signed.
         "numeric" => ValueType::Decimal(size.map(|size| (size >> 16, (size.cast_signed() << 21) >> 21))),
         "money" => ValueType::Decimal(Some((19, 2))),

@@ -5,6 +5,7 @@ use rowgate_policy::name::quote;
 use rusqlite::{Connection, Result, Row};
 
 use super::value_type;
+use crate::describing::IDENTITY;
 
 /// A foreign key as it was written.
 pub(super) struct Reference {
@@ -59,7 +60,7 @@ pub(super) fn fill_table(connection: &Connection, table: &mut Relation) -> Resul
         id.nullable = false;
         // A key that refers to another row is the caller's to give.
         if references.iter().flat_map(|key| &key.columns).all(|(name, _)| *name != id.name) {
-            id.generated = Some("by default as identity".to_owned());
+            id.generated = Some(IDENTITY.to_owned());
         }
     }
     Ok(references)

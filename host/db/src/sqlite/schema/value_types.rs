@@ -2,7 +2,7 @@
 
 use rowgate_policy::catalog::ValueType;
 
-const MICROSECONDS: u32 = 6;
+use crate::describing::{MICROSECONDS, signed};
 
 pub fn value_type(declared: &str) -> ValueType {
     let declared = declared.to_ascii_lowercase();
@@ -26,7 +26,7 @@ pub fn value_type(declared: &str) -> ValueType {
         "bytea" | "binary" | "varbinary" => ValueType::Binary,
         "interval" | "point" => ValueType::Other,
         // SQLite's own rules, in its order.
-        _ if has(&["int"]) => ValueType::Integer { min: i64::MIN.into(), max: i64::MAX.into() },
+        _ if has(&["int"]) => signed(64),
         _ if has(&["char", "clob", "text"]) => ValueType::Text { max_chars: size },
         _ if has(&["blob"]) => ValueType::Binary,
         _ if has(&["real", "floa", "doub"]) => ValueType::Float { single: false },

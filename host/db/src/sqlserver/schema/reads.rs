@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use rowgate_policy::catalog::{Id, Read, Relation};
 
 use super::rows::{Kind, Object, Reference};
-use super::{Owned, source};
+use super::source;
+use crate::describing::ByObject;
 
 /// A view gets its definition only if all that it reads is known. Without one, the gate refuses it.
-pub fn fill(relations: &mut [Relation], objects: &[Object], mut references: Owned<Reference>) {
+pub fn fill(relations: &mut [Relation], objects: &[Object], mut references: ByObject<Reference>) {
     let names = |relation: &Relation| relation.columns.iter().map(|column| column.name.clone()).collect();
     let columns: HashMap<Id, Vec<String>> = relations.iter().map(|relation| (relation.id, names(relation))).collect();
     let pasts: HashMap<Id, Id> = objects.iter().filter_map(|table| Some((table.history?, table.id))).collect();

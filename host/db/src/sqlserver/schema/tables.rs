@@ -5,8 +5,7 @@ use rowgate_policy::catalog::{Attribute, Clause, ForeignKey, Relation, RelationK
 
 use super::rows::{Check, Column, ForeignKeyPart, IndexPart, Kind, Object, Predicate};
 use super::source;
-
-pub const IDENTITY: &str = "by default as identity";
+use crate::describing::IDENTITY;
 
 pub fn relation(object: &Object, columns: &[Column]) -> Relation {
     let is_table = object.kind == Kind::Table;
