@@ -5,6 +5,7 @@ use rowgate_policy::name::Name;
 use rowgate_policy::{Account, Bound, Catalog, Cell, Code, Engine, Failure, Result, RowSet, User};
 
 use crate::Db;
+use crate::failures::is_interruption;
 
 const OTHER_WAYS: &str = "Give the user's UUID instead, or set `user_lookup` in host.toml to a query that finds it.";
 
@@ -77,7 +78,7 @@ impl Db {
                 }
                 Ok([]) => tried.push(format!("{source} has no such row that the login can see")),
                 Ok(_) => return Err(unknown(format!("Several users in {source} have the email {typed}."))),
-                Err(failure) if matches!(failure.code, Code::DatabaseUnavailable | Code::Timeout) => {
+                Err(failure) if is_interruption(failure) => {
                     return Err(Failure::clone(failure));
                 }
                 Err(failure) => tried.push(format!("{source}: {}", failure.reason)),

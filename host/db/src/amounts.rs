@@ -10,6 +10,8 @@ pub struct Allowance {
 impl Allowance {
     /// For all the statements of one call.
     pub const MAX_BYTES: usize = 16 << 20;
+    /// For finding a user. A second row tells that there are several.
+    pub(crate) const LOOKUP: Self = Self { rows: 2, bytes: 1 << 20 };
 
     #[must_use]
     pub fn at_most(self, rows: u32) -> Self {

@@ -9,6 +9,8 @@ use rowgate_policy::{Code, Failure, Policy};
 /// A message can repeat a whole value.
 pub(crate) const MAX_MESSAGE_CHARS: usize = 1_000;
 pub(crate) const NARROW_IT: &str = "Narrow the query: filter on an indexed column, join less, or add LIMIT.";
+pub(crate) const ONLY_READS: &str = "Only reads can run.";
+pub(crate) const TRY_AGAIN: &str = "Each call connects anew, so try again.";
 
 pub(crate) fn unavailable(reason: String) -> Failure {
     Failure::new(Code::DatabaseUnavailable, reason)
@@ -17,6 +19,19 @@ pub(crate) fn unavailable(reason: String) -> Failure {
 
 pub(crate) fn unreadable(what: &str, cause: &dyn Display) -> Failure {
     unavailable(format!("Cannot read {what} from the database: {cause}."))
+}
+
+/// The `failure` of a query for the schema, which is no mistake of the caller's.
+pub(crate) fn of_schema(failure: Failure) -> Failure {
+    match failure.code {
+        Code::DatabaseUnavailable => failure,
+        _ => Failure { sqlstate: failure.sqlstate, ..unreadable("the schema", &failure.reason) },
+    }
+}
+
+/// Whether the database gave no answer, as against refusing.
+pub(crate) fn is_interruption(failure: &Failure) -> bool {
+    matches!(failure.code, Code::DatabaseUnavailable | Code::Timeout)
 }
 
 pub(crate) fn timed_out(limit: Duration) -> Failure {
@@ -29,6 +44,11 @@ pub(crate) fn too_large() -> Failure {
         format!("The result is larger than one call may fetch ({} MiB in all).", crate::Allowance::MAX_BYTES >> 20);
     Failure::new(Code::LimitExceeded, reason)
         .with_hint("Select fewer columns, or a part of a long value: substr(body, 1, 2000).")
+}
+
+pub(crate) fn plan_too_deep() -> Failure {
+    Failure::new(Code::LimitExceeded, "The plan is nested too deeply to show.")
+        .with_hint("Explain a part of the query.")
 }
 
 /// Why a database refused a write.

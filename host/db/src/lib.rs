@@ -21,6 +21,7 @@ pub mod scratch;
 mod sqlite;
 mod sqlserver;
 pub mod store;
+mod waiting;
 
 pub use accounts::lookup_function;
 pub use amounts::{Allowance, Fetched};

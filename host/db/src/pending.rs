@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use rowgate_policy::plan::{ApprovedCall, ApprovedWrite};
-use rowgate_policy::{Actor, Code, Failure, Result, RowSet};
+use rowgate_policy::{Actor, Failure, Result, RowSet};
 use tokio::time::timeout;
 
 use crate::driver::Writing;
-use crate::{Allowance, Db, failures};
+use crate::failures::{self, is_interruption};
+use crate::waiting::within;
+use crate::{Allowance, Db};
 
 /// Changes that are made and not yet committed. Dropping it rolls them back.
 pub struct Pending {
@@ -52,10 +54,7 @@ impl Pending {
 
     /// It is never tried again: without an answer, no one can tell whether it took effect.
     pub async fn commit(self) -> Result<Vec<RowSet>> {
-        match timeout(self.limit, self.transaction.commit())
-            .await
-            .unwrap_or_else(|_| Err(failures::timed_out(self.limit)))
-        {
+        match within(self.limit, self.transaction.commit()).await {
             Err(lost) if is_interruption(&lost) => Err(Failure {
                 reason: format!("The outcome is unknown: the database did not confirm the commit. {}", lost.reason),
                 ..lost.with_hint("Do not repeat the write. Read the rows to see whether it took effect.")
@@ -103,10 +102,6 @@ impl Pending {
             Err(_) => Err(unchanged(failures::timed_out(self.limit))),
         }
     }
-}
-
-fn is_interruption(failure: &Failure) -> bool {
-    matches!(failure.code, Code::DatabaseUnavailable | Code::Timeout)
 }
 
 /// The advice for a slow read or an outage would leave open whether the write happened.

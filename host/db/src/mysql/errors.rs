@@ -4,7 +4,7 @@ use mysql_async::{DriverError, Error, IoError, ServerError};
 use rowgate_policy::name::excerpt;
 use rowgate_policy::{Code, Failure, Policy};
 
-use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, Refusal, too_large, unavailable};
+use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, ONLY_READS, Refusal, TRY_AGAIN, too_large, unavailable};
 
 /// What went wrong, before it is known who will read it.
 pub(super) enum Fault {
@@ -57,7 +57,7 @@ impl Fault {
                 (Code::PermissionDenied, Some("The SQL is valid, but the database's login has no such grant."))
             }
             1205 | 1317 | 1969 | 3024 => (Code::Timeout, Some(NARROW_IT)),
-            1792 => (Code::WriteDetected, Some("Only reads can run.")),
+            1792 => (Code::WriteDetected, Some(ONLY_READS)),
             1046 => {
                 (Code::InvalidSql, Some("A name is unknown. Write a built-in function without a space before `(`."))
             }
@@ -65,7 +65,7 @@ impl Fault {
                 (Code::LimitExceeded, Some(NARROW_IT))
             }
             code if matches!(code, 1927 | 4031) || report.state.starts_with("08") => {
-                (Code::DatabaseUnavailable, Some("Each call connects anew, so try again."))
+                (Code::DatabaseUnavailable, Some(TRY_AGAIN))
             }
             _ => (Code::InvalidSql, None),
         };

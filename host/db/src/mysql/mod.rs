@@ -18,7 +18,6 @@ mod values;
 mod write;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use rowgate_policy::plan::ApprovedCall;
@@ -27,7 +26,7 @@ use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use crate::driver::{Driver, Writing};
-use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
+use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError, failures, waiting};
 use pool::Pool;
 use session::{Access, Session};
 use target::Target;
@@ -61,16 +60,21 @@ impl MySql {
             cancellations,
         })
     }
+
+    /// With the connector's database as the default one.
+    async fn as_login<T>(&self, work: impl AsyncFnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        self.metadata.run(Access::Read { rows: None }, waiting::METADATA_TIMEOUT, work).await
+    }
 }
 
 #[async_trait]
 impl Driver for MySql {
     async fn fingerprint(&self) -> Result<Fingerprint> {
-        self.as_login(Session::fingerprint).await.map_err(introspect::unreadable)
+        self.as_login(Session::fingerprint).await.map_err(failures::of_schema)
     }
 
     async fn catalog(&self) -> Result<(Catalog, Fingerprint)> {
-        self.as_login(introspect::catalog).await.map_err(introspect::unreadable)
+        self.as_login(introspect::catalog).await.map_err(failures::of_schema)
     }
 
     async fn look_up(&self, query: &Bound) -> Result<RowSet> {
@@ -110,7 +114,6 @@ impl Driver for MySql {
     }
 
     async fn close(&self) {
-        self.cancellations.close();
-        let _ = tokio::time::timeout(Duration::from_secs(1), self.cancellations.wait()).await;
+        waiting::close(&self.cancellations).await;
     }
 }

@@ -14,7 +14,6 @@ const CUT: [u16; 2] = [1260, 1301];
 /// The login may read a view, but not see what it is made of.
 const VIEW_IS_OPAQUE: u16 = 1345;
 const MAX_PLAN_STEPS: u32 = 1_000;
-const MAX_LOOKUP_BYTES: usize = 1 << 20;
 
 impl Session {
     pub async fn read(&mut self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
@@ -44,7 +43,7 @@ impl Session {
     }
 
     pub async fn look_up(&mut self, query: &Bound) -> Result<RowSet> {
-        Ok(self.fetch_bound(query, MAX_LOOKUP_BYTES).await.map_err(Fault::of_read)?.value.into_rows(&[]))
+        Ok(self.fetch_bound(query, Allowance::LOOKUP.bytes).await.map_err(Fault::of_read)?.value.into_rows(&[]))
     }
 
     /// Counted here, since not every statement can stand in a subquery.

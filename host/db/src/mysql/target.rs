@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::path::Path;
-use std::time::Duration;
 
 use mysql_async::{Conn, DriverError, Error, Opts, OptsBuilder, SslOpts};
 use rowgate_policy::name::excerpt;
@@ -11,9 +10,9 @@ use url::Url;
 
 use super::errors;
 use crate::failures::unavailable;
+use crate::waiting::CONNECT_TIMEOUT;
 use crate::{UrlError, bounded};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// A row is read whole, so this bounds what one can cost.
 const MAX_ROW_BYTES: usize = 32 << 20;
 

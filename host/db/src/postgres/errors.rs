@@ -11,7 +11,7 @@ use tokio_postgres::Error;
 use tokio_postgres::error::{DbError, ErrorPosition};
 use tokio_postgres::fallible_iterator::FallibleIterator;
 
-use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, Refusal, unavailable};
+use crate::failures::{Cause, MAX_MESSAGE_CHARS, NARROW_IT, ONLY_READS, Refusal, TRY_AGAIN, unavailable};
 
 /// What a server says of an error, whichever way it arrived.
 #[derive(Default)]
@@ -93,10 +93,8 @@ pub(super) fn failure(report: &Report) -> Failure {
         ("42P08" | "42P18", _) => {
             (Code::InvalidSql, Some("Use every parameter, and give this one a type, as in $1::text."))
         }
-        ("25006", _) => (Code::WriteDetected, Some("Only reads can run.")),
-        ("53300", _) | (_, "08" | "57" | "58") => {
-            (Code::DatabaseUnavailable, Some("Each call connects anew, so try again."))
-        }
+        ("25006", _) => (Code::WriteDetected, Some(ONLY_READS)),
+        ("53300", _) | (_, "08" | "57" | "58") => (Code::DatabaseUnavailable, Some(TRY_AGAIN)),
         (_, "53" | "54") => (Code::LimitExceeded, Some(NARROW_IT)),
         _ => (Code::InvalidSql, None),
     };

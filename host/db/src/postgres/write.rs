@@ -5,7 +5,6 @@ use rowgate_policy::catalog::{Attribute, Object};
 use rowgate_policy::name::quote;
 use rowgate_policy::plan::{ApprovedCall, Change};
 use rowgate_policy::{Actor, Bound, Code, Engine, Result, RowSet, Verb};
-use tokio::time::timeout;
 use tokio_postgres::Row;
 
 use super::errors::{self, Sent};
@@ -14,6 +13,7 @@ use super::transaction::{Texts, Transaction};
 use super::values::Form;
 use crate::driver::Writing;
 use crate::failures::{self, Cause, Refusal};
+use crate::waiting::within;
 
 pub(super) struct Write {
     lease: Lease<'static>,
@@ -31,7 +31,7 @@ impl Write {
             _ => failure,
         })?;
         let write = Self { lease, actor };
-        timeout(limit, write.steps(Sent::Change).become_actor()).await.map_err(|_| failures::timed_out(limit))??;
+        within(limit, write.steps(Sent::Change).become_actor()).await?;
         write.lease.meter.allow(bytes);
         Ok(write)
     }

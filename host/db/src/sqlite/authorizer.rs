@@ -6,6 +6,8 @@
 use rowgate_policy::{Approved, Code, Failure, Result};
 use rusqlite::hooks::{AuthAction, AuthContext};
 
+use crate::failures::ONLY_READS;
+
 /// None of them reads anything but its arguments, the clock, chance, or the row that a search found.
 const FUNCTIONS: &str = "abs char coalesce concat concat_ws format glob hex if ifnull iif instr length like likelihood \
     likely lower ltrim max min nullif octet_length printf quote random randomblob replace round rtrim sign soundex \
@@ -45,11 +47,7 @@ pub(super) fn judge(approved: &Approved, context: &AuthContext<'_>) -> Result<()
 }
 
 pub(super) fn not_a_read() -> Failure {
-    Failure::blocked(
-        Code::WriteDetected,
-        "SQLite finds that this statement does more than read.",
-        "Only reads can run.",
-    )
+    Failure::blocked(Code::WriteDetected, "SQLite finds that this statement does more than read.", ONLY_READS)
 }
 
 /// Where no column is used, as in `count(*)`, SQLite gives the name as it was written, even a CTE's.

@@ -91,7 +91,6 @@ impl Driver for Sqlite {
     }
 
     async fn close(&self) {
-        let closed = async { tokio::join!(self.statements.close(), self.metadata.close()) };
-        let _ = tokio::time::timeout(Duration::from_secs(1), closed).await;
+        tokio::join!(self.statements.close(), self.metadata.close());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rowgate_policy::{Approved, Code, Failure, Result};
+use rowgate_policy::{Approved, Result};
 use rusqlite::{Connection, params_from_iter};
 use serde_json::{Value, json};
 
@@ -41,8 +41,7 @@ fn run(connection: &Connection, approved: &Approved) -> rusqlite::Result<(Steps,
 
 fn inputs(steps: &mut Steps, parent: i64, depth: usize) -> Result<Value> {
     if depth > MAX_DEPTH {
-        let too_deep = Failure::new(Code::LimitExceeded, "The plan is nested too deeply to show.");
-        return Err(too_deep.with_hint("Explain a part of the query."));
+        return Err(failures::plan_too_deep());
     }
     let Some(children) = steps.remove(&parent) else { return Ok(Value::Null) };
     let with_inputs = |(id, detail): (i64, String)| {

@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use super::connection::{Access, Opener};
 use super::file::File;
 use crate::failures::{timed_out, unavailable};
+use crate::waiting;
 
 /// SQLite recurses over a statement's tree.
 const STACK_BYTES: usize = 16 << 20;
@@ -86,10 +87,9 @@ impl Pool {
         session
     }
 
-    /// Waits until every connection is closed.
+    /// Waits, briefly, until every connection is closed.
     pub async fn close(&self) {
-        self.threads.close();
-        self.threads.wait().await;
+        waiting::close(&self.threads).await;
     }
 }
 

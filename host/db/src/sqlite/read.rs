@@ -12,8 +12,6 @@ use super::values::{self, Form};
 use super::{authorizer, errors};
 use crate::{Allowance, Fetched, failures};
 
-const LOOKUP: Allowance = Allowance { rows: 2, bytes: 1 << 20 };
-
 pub(super) fn rows(connection: &mut Connection, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
     judge(connection, approved)?;
     fetch(&mut prepare(connection, approved.sql())?, &values::of_cells(approved.params()), allowance)
@@ -26,7 +24,7 @@ pub(super) fn columns(connection: &mut Connection, approved: &Approved) -> Resul
 }
 
 pub(super) fn as_login(connection: &Connection, sql: &str, params: &[Value]) -> Result<RowSet> {
-    Ok(fetch(&mut prepare(connection, sql)?, params, LOOKUP)?.value)
+    Ok(fetch(&mut prepare(connection, sql)?, params, Allowance::LOOKUP)?.value)
 }
 
 /// Has SQLite compile the statement under the authorizer, which is then taken off again: a

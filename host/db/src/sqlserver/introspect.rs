@@ -1,18 +1,16 @@
 //! Reads the schema from `sys.*`, as the login.
 
-use std::time::Duration;
-
-use rowgate_policy::{Catalog, Cell, Code, Result, RowSet};
+use rowgate_policy::{Catalog, Cell, Result, RowSet};
 use serde::de::DeserializeOwned;
 
 use super::schema::{self, Reference, Rows};
 use super::{Sent, SqlServer, Statement};
+use crate::waiting::METADATA_TIMEOUT;
 use crate::{Allowance, Fingerprint, failures};
 
 pub(super) const CATALOG: &str = include_str!("catalog.sql");
 pub(super) const FINGERPRINT: &str = include_str!("fingerprint.sql");
 pub(super) const REFERENCES: &str = include_str!("references.sql");
-const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 impl SqlServer {
     pub(super) async fn read_fingerprint(&self) -> Result<Fingerprint> {
@@ -38,7 +36,7 @@ impl SqlServer {
             let range = [first.id, last.id].map(|id| Cell::Number(id.to_string()));
             match (self.document::<Vec<_>>(REFERENCES, &range).await, modules) {
                 (Ok(found), _) => references.extend(found),
-                (Err(lost), _) if matches!(lost.code, Code::DatabaseUnavailable | Code::Timeout) => return Err(lost),
+                (Err(lost), _) if failures::is_interruption(&lost) => return Err(lost),
                 (Err(_), [broken]) => broken.source = None,
                 (Err(_), several) => pending.extend(<[_; 2]>::from(several.split_at_mut(several.len() / 2))),
             }
@@ -48,7 +46,7 @@ impl SqlServer {
 
     pub(super) async fn read_as_login(&self, statement: &Statement, rows: u32) -> Result<RowSet> {
         let allowance = Allowance { rows, bytes: usize::MAX };
-        Ok(self.metadata.read(None, TIME_LIMIT, statement, Sent::Own, allowance).await?.value)
+        Ok(self.metadata.read(None, METADATA_TIMEOUT, statement, Sent::Own, allowance).await?.value)
     }
 
     /// `FOR JSON` gives null for no rows.

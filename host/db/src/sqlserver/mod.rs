@@ -18,7 +18,6 @@ mod values;
 mod write;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use rowgate_policy::plan::ApprovedCall;
@@ -27,7 +26,7 @@ use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use crate::driver::{Driver, Writing};
-use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
+use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError, waiting};
 use errors::Sent;
 use pool::Pool;
 use statement::Statement;
@@ -68,7 +67,7 @@ impl Driver for SqlServer {
     }
 
     async fn look_up(&self, query: &Bound) -> Result<RowSet> {
-        self.read_as_login(&Statement::of(query)?, 2).await
+        self.read_as_login(&Statement::of(query)?, Allowance::LOOKUP.rows).await
     }
 
     async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {
@@ -96,8 +95,7 @@ impl Driver for SqlServer {
     }
 
     async fn close(&self) {
-        self.cancellations.close();
-        let _ = tokio::time::timeout(Duration::from_secs(1), self.cancellations.wait()).await;
+        waiting::close(&self.cancellations).await;
     }
 }
 

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deadpool::managed::{self, Metrics, Object, QueueMode, RecycleResult};
-use rowgate_policy::{Claims, Code, Result, RowSet};
-use tokio::time::timeout;
+use rowgate_policy::{Claims, Result, RowSet};
 use tokio_util::task::TaskTracker;
 
 use super::connection::{BEGIN, Connection, ROLL_BACK};
 use super::{Sent, Statement, Target, claims};
+use crate::waiting::within;
 use crate::{Allowance, Fetched, failures};
 
 /// Makes the pool's places. Each may hold an idle connection, with the claims that it has, if any.
@@ -80,7 +80,7 @@ impl Pool {
         let mut seat = self.seats.get().await.map_err(|error| failures::unavailable(error.to_string()))?;
         if let Some((mut connection, _)) = seat.take().filter(|(_, held)| held.as_ref() == claims) {
             match within(limit, connection.run(opening, Sent::Own)).await {
-                Err(failure) if matches!(failure.code, Code::DatabaseUnavailable | Code::Timeout) => {}
+                Err(failure) if failures::is_interruption(&failure) => {}
                 begun => return begun.map(|()| self.lease(connection, seat)),
             }
         }
@@ -95,10 +95,6 @@ impl Pool {
     fn lease(&self, connection: Connection, seat: Object<Seats>) -> Lease {
         Lease { held: Some((connection, seat)), cancellations: self.cancellations.clone() }
     }
-}
-
-async fn within<T>(limit: Duration, step: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(limit, step).await.map_err(|_| failures::timed_out(limit))?
 }
 
 /// A borrowed connection. Unless it is released, whatever runs on it is stopped, and it is closed.

@@ -8,9 +8,9 @@ use tiberius::{AuthMethod, Config, EncryptionLevel};
 use url::Url;
 
 use crate::UrlError;
+use crate::waiting::CONNECT_TIMEOUT;
 
 const DEFAULT_PORT: u16 = 1433;
-const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const FORM: &str = "the database URL is not of the form sqlserver://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE. \
     In a user or a password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25. For a named instance, give its port";
 const OPTIONS: &str = "encrypt, trustServerCertificate, hostNameInCertificate and connectTimeout";
@@ -26,7 +26,7 @@ impl Target {
         // After a bare `@` in the password, its tail would be taken for the host or an option, and be printed.
         let url = Url::parse(text.trim()).ok().filter(|url| text.matches('@').count() == 1 && url.fragment().is_none());
         let (url, config) = url.and_then(|url| login(&url).map(|config| (url, config))).ok_or(UrlError(FORM.into()))?;
-        let mut target = Self { config, connect_timeout: DEFAULT_CONNECT_TIMEOUT };
+        let mut target = Self { config, connect_timeout: CONNECT_TIMEOUT };
         url.query_pairs().try_for_each(|(name, value)| target.set(&name, &value))?;
         Ok(target)
     }

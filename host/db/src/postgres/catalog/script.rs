@@ -1,7 +1,6 @@
 //! Sends queries on the catalog as one script: one round trip, one snapshot, and nothing left on the connection.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use rowgate_policy::{Code, Failure, Result};
@@ -13,9 +12,9 @@ use super::state::{MOMENT, SERVER, Server, State};
 use crate::failures;
 use crate::postgres::errors;
 use crate::postgres::pool::{Outcome, Pool};
+use crate::waiting::METADATA_TIMEOUT;
 
 const OLDEST_VERSION: u32 = 15;
-const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// With only `pg_catalog` on the path, no one's function can stand in for a built-in one while
 /// the login's rights are in force, and stored definitions are printed with qualified names.
@@ -60,17 +59,14 @@ pub(super) async fn ask_both<const N: usize, const M: usize>(
 
 async fn run(pool: &Pool, queries: &[&str]) -> Result<(Server, std::vec::IntoIter<Rows>)> {
     let script = &[&[BEGIN, SERVER], queries, &["rollback"]].concat().join(";\n");
-    let replies = pool.run(TIME_LIMIT, |lease| {
+    let replies = pool.run(METADATA_TIMEOUT, |lease| {
         async move {
             let result = lease.client.simple_query(script).await.map_err(errors::from_server);
             Outcome { rolled_back: result.is_ok(), result }
         }
         .boxed()
     });
-    let replies = replies.await.map_err(|failure| match failure.code {
-        Code::DatabaseUnavailable => failure,
-        _ => Failure { sqlstate: failure.sqlstate, ..unreadable(failure.reason) },
-    })?;
+    let replies = replies.await.map_err(failures::of_schema)?;
     let mut answers = by_query(replies).into_iter();
     let mut only_row = || answers.next().and_then(|mut rows| rows.pop()).ok_or_else(missing);
     let search_path = only_row()?.try_get(0).map_err(unreadable)?.unwrap_or_default().to_owned();

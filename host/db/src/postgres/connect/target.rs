@@ -14,10 +14,10 @@ use super::socket::Liveness;
 use super::tls::Tls;
 use super::{mistake, syntax};
 use crate::UrlError;
+use crate::waiting::CONNECT_TIMEOUT;
 
 const DEFAULT_PORT: u16 = 5432;
 const SUPABASE_POOLER_PORT: u16 = 6543;
-const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// Where builds of libpq look when no host is given.
 const SOCKET_DIRECTORIES: [&str; 3] = ["/var/run/postgresql", "/run/postgresql", "/tmp"];
 
@@ -97,7 +97,7 @@ impl Target {
             in_random_order: options.choice("load_balance_hosts", &[("disable", false), ("random", true)])?
                 == Some(true),
             connect_timeout: match options.number::<i32>("connect_timeout")? {
-                None => DEFAULT_CONNECT_TIMEOUT,
+                None => CONNECT_TIMEOUT,
                 Some(..=0) => Duration::from_secs(u32::MAX.into()),
                 Some(seconds) => Duration::from_secs(seconds.unsigned_abs().into()),
             },
