@@ -24,8 +24,8 @@ pub struct Inspection {
 impl Database {
     /// Runs one query of the operator's, never an agent's, in a read-only transaction.
     pub async fn inspect(&self, sql: &str, max_rows: usize) -> Result<Inspection, Error> {
-        let driver = Db::new(Settings { url: self.url(), ..Settings::default() }).map_err(io::Error::other)?;
-        let (catalog, _) = driver.catalog().await?;
+        let db = Db::new(Settings { url: self.url(), ..Settings::default() }).map_err(io::Error::other)?;
+        let (catalog, _) = db.catalog().await?;
         let connection = connect(&self.url()).await?;
         let client = &connection.client;
         let read = async {

@@ -10,9 +10,9 @@ use tokio_postgres::{Client, SimpleQueryMessage};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
+use super::handshake::Handshake;
 use super::socket::{self, Peer};
 use super::target::{Server, Target, Wanted};
-use super::tls::Handshake;
 use super::trouble::{self, Trouble};
 use crate::postgres::Connection;
 use crate::postgres::exchange::empty_inbox;
@@ -73,7 +73,7 @@ impl Target {
 
     async fn log_in(&self, server: &Server) -> Result<Connection, Trouble> {
         let (peer, socket) = socket::reach(&server.address, self.connect_timeout).await?;
-        let handshake = self.tls.handshake(server.address.host());
+        let handshake = Handshake::new(&self.tls, server.address.host());
         let (first, second) = handshake.modes();
         let trouble = match self.start(server, &peer, socket, first, &handshake).await {
             Ok(connection) => return Ok(connection),

@@ -4,6 +4,7 @@
 
 mod ambient;
 mod certificate;
+mod handshake;
 mod login;
 mod options;
 mod socket;

@@ -1,25 +1,19 @@
-//! TLS on `rustls`, with libpq's modes and files.
+//! Configures `rustls` from libpq's modes and files.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use futures_util::future::BoxFuture;
-use tokio_postgres::config::{SslMode, SslNegotiation};
-use tokio_postgres::tls::{ChannelBinding, TlsConnect, TlsStream};
-use tokio_rustls::TlsConnector;
+use tokio_postgres::config::SslNegotiation;
 use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
+use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{PrivateKeyDer, ServerName};
 use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::rustls::{ClientConfig, SupportedProtocolVersion, version};
 
 use super::ambient::Ambient;
+use super::mistake;
 use super::options::Options;
 use super::verifier::{Trust, Verifier};
-use super::{certificate, mistake};
-use crate::postgres::wire::Wire;
 use crate::{UrlError, bounded};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,12 +99,6 @@ impl Tls {
         config.enable_sni = options.get("sslsni") != Some("0");
         Ok(Self::Enabled { mode, negotiation, config: Arc::new(config) })
     }
-
-    /// A Unix socket has no `host`, and needs no TLS.
-    pub fn handshake(&self, host: Option<&str>) -> Handshake {
-        let tls = if host.is_some() { self.clone() } else { Self::Disabled };
-        Handshake { tls, host: host.unwrap_or_default().to_owned(), begun: Arc::default() }
-    }
 }
 
 fn versions(options: &Options) -> Result<Vec<&'static SupportedProtocolVersion>, UrlError> {
@@ -144,58 +132,4 @@ fn read(path: &Path, option: &str) -> Result<Vec<u8>, UrlError> {
     let bytes = bounded::read_file(path, bounded::MAX_MB);
     let bytes = bytes.map_err(|error| mistake(format!("cannot read the {option} {}: {error}", path.display())))?;
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
-}
-
-/// TLS with one server.
-#[derive(Clone)]
-pub(super) struct Handshake {
-    tls: Tls,
-    host: String,
-    begun: Arc<AtomicBool>,
-}
-
-impl Handshake {
-    /// What to try first, and what if that fails.
-    pub fn modes(&self) -> (SslMode, Option<SslMode>) {
-        match self.tls {
-            Tls::Disabled => (SslMode::Disable, None),
-            Tls::Enabled { mode: Mode::Allow, .. } => (SslMode::Disable, Some(SslMode::Require)),
-            Tls::Enabled { mode: Mode::Prefer, .. } => (SslMode::Prefer, Some(SslMode::Disable)),
-            Tls::Enabled { .. } => (SslMode::Require, None),
-        }
-    }
-
-    pub fn negotiation(&self) -> SslNegotiation {
-        match self.tls {
-            Tls::Disabled => SslNegotiation::Postgres,
-            Tls::Enabled { negotiation, .. } => negotiation,
-        }
-    }
-
-    pub fn was_begun(&self) -> bool {
-        self.begun.load(Relaxed)
-    }
-}
-
-impl TlsConnect<Wire> for Handshake {
-    type Stream = Wire;
-    type Error = io::Error;
-    type Future = BoxFuture<'static, io::Result<Wire>>;
-
-    fn connect(self, wire: Wire) -> Self::Future {
-        self.begun.store(true, Relaxed);
-        Box::pin(async move {
-            let Tls::Enabled { config, .. } = self.tls else { return Err(io::ErrorKind::Unsupported.into()) };
-            let name = ServerName::try_from(self.host).map_err(io::Error::other)?;
-            wire.encrypt(|socket| TlsConnector::from(config).connect(name, socket)).await?;
-            Ok(wire)
-        })
-    }
-}
-
-impl TlsStream for Wire {
-    fn channel_binding(&self) -> ChannelBinding {
-        let end_point = self.with_tls(|tls| certificate::end_point(tls.get_ref().1.peer_certificates()?.first()?));
-        end_point.flatten().map_or_else(ChannelBinding::none, ChannelBinding::tls_server_end_point)
-    }
 }
