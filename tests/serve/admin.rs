@@ -306,6 +306,7 @@ fn a_config_that_cannot_work_makes_no_store() {
         ("\nadmin.url = '${NEVER_SET}'", "host.toml:2: NEVER_SET is not set"),
         ("admin.uri = 'sqlite:a.db'", "host.toml:1: unknown field `uri`"),
         ("admin.url = 'sqlite:'", "must name a file"),
+        ("admin.url = 'sqlite:a.db?mode=rwc'", "takes no options"),
         ("admin.url = 'admin.db'", "must start with sqlite: or postgres://"),
     ] {
         let host = host().file("host.toml", config).env("URL", postgres);

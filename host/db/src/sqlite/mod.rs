@@ -5,6 +5,7 @@ mod connection;
 mod errors;
 mod file;
 mod functions;
+mod location;
 mod math;
 mod moment;
 mod percentile;
@@ -27,6 +28,7 @@ use crate::driver::{Driver, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 use connection::Access;
 use file::File;
+pub(crate) use location::path_of;
 use pool::{Patience, Pool};
 
 /// For what the host reads on its own behalf.
@@ -40,7 +42,7 @@ pub(crate) struct Sqlite {
 
 impl Sqlite {
     pub fn new(settings: &Settings) -> Result<Self, UrlError> {
-        let file = File::parse(&settings.url, &settings.directory)?;
+        let file = File { path: path_of(&settings.url, &settings.directory)? };
         Ok(Self { statements: Pool::new(file.clone(), settings.pool_size()), metadata: Pool::new(file, 1) })
     }
 

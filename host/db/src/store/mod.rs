@@ -14,6 +14,7 @@ use tokio::sync::OnceCell;
 
 use crate::UrlError;
 use crate::postgres::{OwnDatabase, is_connection_string};
+use crate::sqlite::path_of;
 pub use place::is_same_database;
 use sqlite::File;
 pub use value::{Row, Value};
@@ -47,11 +48,9 @@ impl Store {
     /// `url` is `postgres://…`, or `sqlite:PATH` for a file that is made if it is missing.
     pub fn new(url: &str, directory: &Path, layout: Layout) -> Result<Self, UrlError> {
         let backend = match url.trim().split_once(':') {
-            Some(("sqlite", "" | "//" | ":memory:")) => {
-                return Err(UrlError(format!("the URL of the {} must name a file, as in sqlite:PATH", layout.name)));
-            }
-            Some(("sqlite", path)) => {
-                Backend::Sqlite(File::at(directory.join(path.strip_prefix("//").unwrap_or(path))))
+            Some(("sqlite", _)) => {
+                let unusable = |why| UrlError(format!("the URL of the {} cannot be used: {why}", layout.name));
+                Backend::Sqlite(File::at(path_of(url, directory).map_err(unusable)?))
             }
             _ if is_connection_string(url) => Backend::Postgres(OwnDatabase::new(url, directory)?),
             _ => {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::postgres::Target;
+use crate::sqlite::path_of;
 
 /// True for one file, however its path is written, and for one database at one address, whatever
 /// the login. Paths are relative to `directory`.
@@ -16,8 +17,7 @@ pub fn is_same_database(a: &str, b: &str, directory: &Path) -> bool {
 }
 
 fn file(url: &str, directory: &Path) -> Option<PathBuf> {
-    let path = url.trim().strip_prefix("sqlite:")?;
-    let path = std::path::absolute(directory.join(path.strip_prefix("//").unwrap_or(path))).ok()?;
+    let path = path_of(url, directory).ok().filter(|_| url.trim().starts_with("sqlite:"))?;
     // The file need not be there yet.
     let by_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(by_folder).or(Some(path))
@@ -33,6 +33,7 @@ mod tests {
             ("sqlite:a.db", "sqlite://./a.db", true),
             ("sqlite:a.db", "sqlite:src/../a.db", true),
             ("sqlite:a.db", "sqlite:src/a.db", false),
+            ("sqlite:///x%20y/a.db", "sqlite:/x y/a.db", true),
             ("sqlite:app", "postgres://db.test/app", false),
             ("postgres://a:1@db.test/app", "postgresql://b:2@DB.test:5432/app", true),
             ("postgres://app@localhost", "postgres://127.0.0.1/app", true),
