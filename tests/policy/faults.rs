@@ -58,6 +58,17 @@ fn a_connection_lost_during_the_commit_is_reported_as_unknown_and_not_retried() 
 }
 
 #[test]
+fn a_write_whose_row_is_just_too_large_to_return_is_refused_and_not_left_in_doubt() {
+    let shop = new_shop();
+    // The rest of the reply takes it past 16 MiB, within its last read.
+    shop.psql("update customers set notes = to_json(repeat('x', (16 << 20) - 250)) where id = 1");
+    let host = audited(&shop);
+    let ran = host.call("update_customers_by_pk", json!({"key": {"id": 1}, "values": {"balance": 1}}));
+    assert_eq!(ran.failure()["code"], "limit-exceeded");
+    assert_eq!(decisions(&host), ["failed"]);
+}
+
+#[test]
 fn a_write_survives_a_dead_idle_connection_and_gives_up_on_a_lock() {
     let shop = new_shop();
     let mut agent = shop.configured(&POLICY.replace("max_affected_rows = 4", "timeout_ms = 1500")).user(ALICE).agent();

@@ -40,8 +40,9 @@ impl Write {
         Transaction { client: &self.lease.client, actor: &self.actor, sent }
     }
 
+    /// A reply whose last bytes pass the allowance arrives whole, yet breaks the connection. So no commit may follow.
     fn within_allowance<T>(&self, result: Result<T>) -> Result<T> {
-        self.lease.meter.account(result).map(|fetched| fetched.value)
+        if self.lease.meter.is_spent() { Err(failures::too_large()) } else { result }
     }
 
     /// The connection goes back to the pool only if the server answered.
@@ -67,11 +68,11 @@ impl Writing for Write {
     }
 
     async fn record(&mut self, event: &Bound) -> Result<()> {
-        self.steps(Sent::Change).execute("", &event.into()).await.map(drop)
+        self.within_allowance(self.steps(Sent::Change).execute("", &event.into()).await.map(drop))
     }
 
     async fn check_deferred(&mut self) -> Result<()> {
-        self.steps(Sent::Change).run("set constraints all immediate").await
+        self.within_allowance(self.steps(Sent::Change).run("set constraints all immediate").await)
     }
 
     fn bytes(&self) -> usize {
