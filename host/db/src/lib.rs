@@ -6,10 +6,13 @@
 mod accounts;
 mod amounts;
 pub mod bounded;
-mod comment;
+mod cells;
 mod db;
+mod decimal;
+mod describing;
 mod driver;
 mod failures;
+mod lexing;
 mod mysql;
 mod pending;
 mod postgres;
@@ -17,8 +20,8 @@ pub mod probe;
 pub mod scratch;
 mod sqlite;
 mod sqlserver;
-
 pub mod store;
+mod waiting;
 
 pub use accounts::lookup_function;
 pub use amounts::{Allowance, Fetched};

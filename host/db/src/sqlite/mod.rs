@@ -2,10 +2,10 @@
 
 mod authorizer;
 mod connection;
-mod decimal;
 mod errors;
 mod file;
 mod functions;
+mod location;
 mod math;
 mod moment;
 mod percentile;
@@ -28,6 +28,7 @@ use crate::driver::{Driver, Writing};
 use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
 use connection::Access;
 use file::File;
+pub(crate) use location::path_of;
 use pool::{Patience, Pool};
 
 /// For what the host reads on its own behalf.
@@ -41,7 +42,7 @@ pub(crate) struct Sqlite {
 
 impl Sqlite {
     pub fn new(settings: &Settings) -> Result<Self, UrlError> {
-        let file = File::parse(&settings.url, &settings.directory)?;
+        let file = File { path: path_of(&settings.url, &settings.directory)? };
         Ok(Self { statements: Pool::new(file.clone(), settings.pool_size()), metadata: Pool::new(file, 1) })
     }
 
@@ -92,7 +93,6 @@ impl Driver for Sqlite {
     }
 
     async fn close(&self) {
-        let closed = async { tokio::join!(self.statements.close(), self.metadata.close()) };
-        let _ = tokio::time::timeout(Duration::from_secs(1), closed).await;
+        tokio::join!(self.statements.close(), self.metadata.close());
     }
 }
