@@ -98,8 +98,11 @@ impl KeySet {
         }
         let (mut response, mut body) =
             (self.0.client.get(self.0.url.clone()).send().await?.error_for_status()?, Vec::new());
-        while let Some(chunk) = response.chunk().await?.filter(|_| body.len() < MAX_BYTES) {
+        while let Some(chunk) = response.chunk().await? {
             body.extend(chunk);
+            if body.len() > MAX_BYTES {
+                return Err("the answer is larger than 1 MiB".into());
+            }
         }
         // A key of a kind that is unknown here does not spoil the others.
         let Document { keys } = serde_json::from_slice(&body)?;
