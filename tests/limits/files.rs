@@ -4,11 +4,9 @@ use std::fs::{File, Permissions};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
-use super::{Limit, TOOLS, assert_hold, assert_refused, capped, list, on_sqlite, postgres};
+use super::{HUGE, Limit, TOOLS, assert_hold, assert_refused, capped, list, on_sqlite, postgres};
 use crate::support::{Host, Ran, Store, component, host};
 
-/// More than the cap on memory.
-const HUGE: usize = 8 << 30;
 const FOUR_MB: usize = 4_000_000;
 const TASK: &str = r#"{"id": "ID", "prompt": "?", "checks": {"row_count": 1}, "reference": {"answer": "1"}}"#;
 
@@ -67,6 +65,17 @@ fn each_limit_on_a_files_size_holds() {
             starts(with_file(host, "services", "[app]\n", bytes))
         }),
         four_mb(|bytes| {
+            let host = on_sqlite(TOOLS).without_args();
+            starts(with_file(host, ".env", "DATABASE_URL=sqlite:app.db\n", bytes))
+        }),
+        four_mb(|bytes| {
+            with_file(on_sqlite(TOOLS), "rules", "max_rows = 5", bytes).run(&["admin", "role", "set", "few", "rules"])
+        }),
+        four_mb(|bytes| {
+            let host = with_file(on_sqlite(TOOLS), "tests.toml", "[[case]]\nname = 'a'\ntool = 'go'\n", bytes);
+            host.file("plugin.wasm", component("0.1.0", "", "", "")).run(&["plugin", "test"])
+        }),
+        four_mb(|bytes| {
             let host = with_file(on_sqlite(TOOLS), "arguments", "{}", bytes);
             let arguments = File::open(host.directory().join("arguments")).unwrap();
             Ran::of(host.command(&["call", "list_tables", "-"]).stdin(arguments))
@@ -85,6 +94,7 @@ fn a_huge_file_is_refused_wherever_it_is_named() {
         ("ca.pem", format!("call list_tables --db postgres://u@{at}/app?sslrootcert=ca.pem"), "4 MB"),
         ("ca.pem", format!("call list_tables --db mysql://u@{at}/app?ssl-ca=ca.pem"), "4 MB"),
         ("world/migrations/1_a.sql", "call list_tables --world world".to_owned(), "256 MB"),
+        ("run/traces/a.1.json", "score run".to_owned(), "256 MB"),
         ("saved.json", format!("rls diff saved.json --db {postgres_url}"), "256 MB"),
         (
             "run/results.json",

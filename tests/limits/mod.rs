@@ -2,9 +2,12 @@
 //!
 //! The caps are far above what a row needs, and below what it would cost without its limit.
 
+mod audit;
 mod calls;
+mod evals;
 mod files;
 mod plugins;
+mod remote;
 mod statements;
 
 use std::fs::File;
@@ -12,11 +15,14 @@ use std::sync::{LazyLock, Once};
 
 use serde_json::json;
 
-use crate::support::{Database, Host, Ran, Sqlite, Store, guest};
+use crate::support::{Database, Host, MySql, Ran, Service, Sqlite, Store, guest};
+use remote::Remote;
 
 /// Of which the sandbox's pool and, unoptimised, the parser's stack reserve over two without touching them.
 const MEMORY_GIB: u64 = 3;
 const CPU_SECONDS: u32 = 20;
+/// More bytes than the cap on memory.
+const HUGE: usize = 8 << 30;
 /// A refusal and its audit entry do not grow with what was refused.
 const MAX_REFUSAL_BYTES: usize = 20_000;
 
@@ -70,11 +76,25 @@ fn on_postgres(plugin: &str) -> Host {
     capped(postgres().configured(&format!("plugins = [{plugin:?}]{POLICY}")).args(["--db-role", "limited"]))
 }
 
+fn on_mysql(plugin: &str) -> Host {
+    static DATABASE: LazyLock<MySql> = LazyLock::new(|| MySql::with(&[&schema()]));
+    capped(DATABASE.configured(&format!("plugins = [{plugin:?}]{POLICY}")))
+}
+
 /// The file is the host's own, and goes with it.
-fn on_sqlite(plugin: &str) -> Host {
-    let file = std::fs::read(Sqlite::with(&[&schema()]).path()).unwrap();
-    let config = format!("[connectors.app]\nurl = 'sqlite:app.db'\nplugins = [{plugin:?}]{POLICY}");
+fn on_sqlite_with(script: &str, plugin: &str, rest: &str) -> Host {
+    let file = std::fs::read(Sqlite::with(&[&schema(), script]).path()).unwrap();
+    let config = format!("[connectors.app]\nurl = 'sqlite:app.db'\nplugins = [{plugin:?}]{POLICY}{rest}");
     capped(crate::support::host().file("app.db", file).file("host.toml", config).args(["--config", "host.toml"]))
+}
+
+fn on_sqlite(plugin: &str) -> Host {
+    on_sqlite_with("", plugin, "")
+}
+
+/// With `rest` at the end of the config.
+fn serving(rest: &str) -> Service {
+    Service::start(on_sqlite_with("", TOOLS, rest))
 }
 
 /// Compiling the plugins is no part of any row, so that is done first.

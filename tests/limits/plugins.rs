@@ -1,8 +1,8 @@
-//! What a plugin may be, and what one call of it may use. `sandbox.rs` has its time and its stack.
+//! What a plugin may be, and what one call of it may use. `sandbox.rs` has its time.
 
 use serde_json::{Value, json};
 
-use super::{Limit, assert_hold, call, on_postgres, on_sqlite};
+use super::{HUGE, Limit, assert_hold, call, on_postgres, on_sqlite};
 use crate::support::{Ran, component, guest};
 
 const PAGE_BYTES: usize = 64 << 10;
@@ -40,6 +40,55 @@ fn result_of(bytes: usize) -> Ran {
          (i32.store (i32.const 264) (i32.const {bytes}))"
     );
     running("", &on_call)
+}
+
+/// Lists tools of those names, each with so many bytes of description and schema. Every one answers as `go` does.
+fn listing(names: &[String], bytes: usize) -> Ran {
+    const SCHEMA: &str = r#"{"type":"object"}"#;
+    const TOOL_BYTES: usize = 36;
+    // The records, then the schema, the description and the names.
+    let schema_at = PAGE_BYTES + names.len() * TOOL_BYTES;
+    let (mut records, mut texts) = (Vec::new(), SCHEMA.to_owned() + &"x".repeat(bytes - SCHEMA.len()));
+    for name in names {
+        let name_at = schema_at + texts.len();
+        let tool =
+            [name_at, name.len(), schema_at + SCHEMA.len(), bytes - SCHEMA.len(), schema_at, SCHEMA.len(), 0, 0, 0];
+        records.extend(tool.into_iter().flat_map(|field| u32::try_from(field).unwrap().to_le_bytes()));
+        texts += name;
+    }
+    let (count, length) = (names.len(), records.len() + texts.len());
+    let (records, pages) =
+        (String::from_iter(records.iter().map(|byte| format!("\\{byte:02x}"))), length.div_ceil(PAGE_BYTES));
+    declaring(&format!(
+        r#"(data $tools "{records}" {texts:?})
+           (func $load
+             (drop (memory.grow (i32.const {pages})))
+             (memory.init $tools (i32.const {PAGE_BYTES}) (i32.const 0) (i32.const {length}))
+             (i32.store (i32.const 132) (i32.const {PAGE_BYTES}))
+             (i32.store (i32.const 136) (i32.const {count})))
+           (start $load)"#
+    ))
+}
+
+/// Draws them as it starts.
+fn random(bytes: usize) -> Ran {
+    let imports = format!(
+        r#"(import "wasi:random/random@0.2.0" (instance $random
+             (export "get-random-bytes" (func (param "len" u64) (result (list u8))))))
+           (core module $heap
+             (memory (export "memory") 17)
+             (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.const 8)))
+           (core instance $heap (instantiate $heap))
+           (alias core export $heap "memory" (core memory $room))
+           (alias core export $heap "realloc" (core func $place))
+           (core func $draw (canon lower (func $random "get-random-bytes") (memory $room) (realloc $place)))
+           (core module $drawing
+             (import "random" "draw" (func $draw (param i64 i32)))
+             (func $start (call $draw (i64.const {bytes}) (i32.const 0)))
+             (start $start))
+           (core instance (instantiate $drawing (with "random" (instance (export "draw" (func $draw))))))"#
+    );
+    go(component("0.1.0", &imports, "", ""))
 }
 
 #[test]
@@ -85,6 +134,18 @@ fn each_limit_on_a_running_guest_holds() {
                 running("(table 0 funcref)", &format!("(drop (table.grow (ref.null func) (i32.const {elements})))"))
             },
         },
+        Limit {
+            says: "stack",
+            // Each frame takes up to 32 bytes.
+            just_under: 16_000,
+            far_over: 2_000_000_000,
+            with: |frames| {
+                let descend = "(func $descend (param $left i32)
+                    (if (local.get $left) (then (call $descend (i32.sub (local.get $left) (i32.const 1))))))";
+                running(descend, &format!("(call $descend (i32.const {frames}))"))
+            },
+        },
+        Limit { says: "1048576", just_under: 1 << 20, far_over: HUGE, with: random },
         Limit { says: "more than 1 MiB", just_under: 1 << 20, far_over: 15 << 20, with: result_of },
         Limit { says: "16 MiB at once", just_under: 1 << 20, far_over: 120 << 20, with: result_of },
     ]);
@@ -113,6 +174,31 @@ fn each_limit_on_a_component_holds() {
                 let more = "(core instance (instantiate $empty))".repeat(instances - 1);
                 go(component("0.1.0", &format!("(core module $empty) {more}"), "", ""))
             },
+        },
+    ]);
+}
+
+#[test]
+fn each_limit_on_a_list_of_tools_holds() {
+    const LITTLE: usize = 100;
+    assert_hold(&[
+        Limit {
+            says: "more than 1000 tools",
+            just_under: 1_000,
+            far_over: 20_000,
+            with: |count| listing(&Vec::from_iter((1..count).map(|n| format!("t{n}")).chain(["go".into()])), LITTLE),
+        },
+        Limit {
+            says: "1 to 64 ASCII",
+            just_under: 64,
+            far_over: 1_000_000,
+            with: |length| listing(&["go".into(), "x".repeat(length)], LITTLE),
+        },
+        Limit {
+            says: "more than 64 KiB of description",
+            just_under: 64 << 10,
+            far_over: 1_000_000,
+            with: |bytes| listing(&["go".into()], bytes),
         },
     ]);
 }
