@@ -32,7 +32,7 @@ fn an_entry_has_the_first_2000_characters_of_a_statement() {
             let entries = sql(host, statement.to_owned()).exits(0).audit();
             entries[0]["operations"][0]["sql"].as_str().unwrap().to_owned()
         };
-        let of = |characters: usize| format!("select id as {} from notes", "x".repeat(characters - 24));
+        let of = |characters: usize| format!("select id from notes as {}", "x".repeat(characters - 24));
         assert_eq!(logged(&of(2_000)), of(2_000));
         assert_eq!(logged(&of(100_000)).trim_end_matches('…'), &of(100_000)[..2_000]);
     }

@@ -9,6 +9,7 @@ use crate::support::{Host, Ran, Store, component, host};
 
 const FOUR_MB: usize = 4_000_000;
 const TASK: &str = r#"{"id": "ID", "prompt": "?", "checks": {"row_count": 1}, "reference": {"answer": "1"}}"#;
+const CASE: &str = "[[case]]\nname = 'a'\ntool = 'go'\nexpect.ok = true\n";
 
 /// Filled up with spaces. A huge one has a hole instead, and takes no room.
 fn with_file(host: Host, name: &str, start: impl Into<Vec<u8>>, bytes: usize) -> Host {
@@ -72,7 +73,7 @@ fn each_limit_on_a_files_size_holds() {
             with_file(on_sqlite(TOOLS), "rules", "max_rows = 5", bytes).run(&["admin", "role", "set", "few", "rules"])
         }),
         four_mb(|bytes| {
-            let host = with_file(on_sqlite(TOOLS), "tests.toml", "[[case]]\nname = 'a'\ntool = 'go'\n", bytes);
+            let host = with_file(on_sqlite(TOOLS), "tests.toml", CASE, bytes);
             host.file("plugin.wasm", component("0.1.0", "", "", "")).run(&["plugin", "test"])
         }),
         four_mb(|bytes| {
