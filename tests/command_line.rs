@@ -36,6 +36,7 @@ fn a_call_exits_with_0_1_or_2() {
     assert_eq!(bob.run(&["call", "list_tables"]).ok()["table_count"], 9);
     assert_eq!(bob.sql("drop table tickets").failure()["code"], "write-detected");
     assert_contains(bob.run(&["call", "nothing"]).error(), "The tools are: list_tables, ");
+    assert_contains(bob.run(&["call", "mutate_db"]).error(), "None of them writes, which takes");
     assert_contains(bob.run(&["call", "list_tables", "[1]"]).error(), "must be a JSON object");
 
     let piped = bob.file("arguments.json", "\u{feff}{\"sql\":\r\n \"select 7\"}\r\n");

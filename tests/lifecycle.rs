@@ -140,3 +140,46 @@ fn a_read_gets_its_own_reply_whatever_its_connection_did_before() {
         }
     }
 }
+
+#[test]
+fn a_statement_that_an_administrator_kills_is_not_run_again() {
+    let database = Database::with(&[]);
+    let mut agent = database.configured(NO_TIMEOUT).agent();
+    agent.sql("select 1").ok();
+    let running = agent.send_sql(ENDLESS);
+    eventually("it runs", || database.running_statements() == 1);
+    database.psql(
+        "select pg_terminate_backend(pid) from pg_stat_activity \
+         where datname = current_database() and application_name = 'rowgate' and query ~ 'generate_series'",
+    );
+    Answer::of(&agent.response(running)).fails("database-unavailable");
+    agent.sql("select 1").ok();
+}
+
+#[test]
+fn a_refusal_or_a_mistake_costs_no_connection_and_leaves_no_transaction() {
+    let database = Database::with(&[]);
+    let mut agent = database.configured("pool_size = 1").agent();
+    let backends = |condition: &str| {
+        database.psql(&format!(
+            "select array_agg(pid order by pid) from pg_stat_activity \
+             where datname = current_database() and application_name = 'rowgate' and {condition}"
+        ))
+    };
+    agent.sql("select 1").ok();
+    let before = backends("true");
+    for (arguments, code) in [
+        (json!({"sql": "select set_config('role', 'postgres', true)"}), "function-denied"),
+        (json!({"sql": "select from from"}), "invalid-sql"),
+        (json!({"sql": "select nothing, $1::int[]", "params": [[1]]}), "invalid-sql"),
+    ] {
+        agent.call("run_readonly_sql", arguments).fails(code);
+        eventually("all are idle", || backends("state = 'idle'") == before);
+        assert_eq!(
+            agent.call("run_readonly_sql", json!({"sql": "select $1::int[]", "params": [[1]]})).rows(),
+            json!([["{1}"]])
+        );
+        assert_eq!(agent.sql("select 2").rows(), json!([[2]]));
+    }
+    assert_eq!(backends("true"), before);
+}

@@ -67,6 +67,7 @@ fn a_tool_is_listed_only_where_its_needs_are_granted() {
     let mut agent = catalog_only.agent();
     assert_eq!(agent.tools(), ["list_tables", "describe_table", "get_policies", "get_db_schema"]);
     assert_eq!(agent.request("tools/call", json!({"name": "run_readonly_sql"}))["error"]["code"], -32602);
+    assert_contains(catalog_only.run(&["call", "run_readonly_sql"]).error(), "It needs the grant `sql`");
     assert_eq!(catalog_only.args(["--grant", "builtin:tools=sql"]).agent().tools().len(), 7);
 }
 

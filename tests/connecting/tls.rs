@@ -1,5 +1,7 @@
 //! Every `sslmode` against a real server, with psql as the judge of what each means.
 
+use serde_json::json;
+
 use super::server::Server;
 use super::*;
 
@@ -192,4 +194,17 @@ fn over_tls_a_statement_is_still_stopped_and_a_reply_still_bounded() {
     eventually("it stops", || running() == "0");
     agent.sql("select repeat('x', 50000000)").fails("limit-exceeded");
     agent.sql("select 1").ok();
+}
+
+#[test]
+fn over_tls_a_request_that_fills_the_socket_is_sent_whole() {
+    let server = server();
+    server.present("server");
+    for pipeline in [true, false] {
+        let mut agent = server.configured("sslmode=require user=secure", &format!("pipeline = {pipeline}")).agent();
+        for _ in 0..3 {
+            let arguments = json!({"sql": "select length($1::text)", "params": ["x".repeat(3_900_000)]});
+            assert_eq!(agent.call("run_readonly_sql", arguments).rows(), json!([[3_900_000]]));
+        }
+    }
 }

@@ -99,7 +99,7 @@ fn on_sqlite_each_limit_holds() {
             },
         },
         Limit {
-            says: "cannot rewrite",
+            says: "32 deep",
             just_under: 32,
             far_over: 200,
             with: |levels| {

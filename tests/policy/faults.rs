@@ -58,6 +58,15 @@ fn a_connection_lost_during_the_commit_is_reported_as_unknown_and_not_retried() 
 }
 
 #[test]
+fn a_plugin_that_is_stopped_during_the_commit_does_not_invite_a_repeat() {
+    let shop = shop_with("pg_sleep(60)");
+    let config = "plugins = [{ path = 'builtin:typed', timeout_ms = 3000 }]\n\
+        policy = { timeout_ms = 60000, tables.contacts.access = 'read-write' }";
+    let ran = shop.configured(config).user(ALICE).call("create_contacts", json!({"values": {}}));
+    assert_contains(&ran.failure()["hint"], "may have been committed");
+}
+
+#[test]
 fn a_write_whose_row_is_just_too_large_to_return_is_refused_and_not_left_in_doubt() {
     let shop = new_shop();
     // The rest of the reply takes it past 16 MiB, within its last read.

@@ -193,6 +193,11 @@ fn the_host_holds_any_plugin_to_the_policy() {
     }
     assert_eq!(state(&shop), before);
 
+    let dry = json!({"mutations": [update("payroll", json!({"id": 1}), json!({"salary": "0"}))], "dry_run": true});
+    assert_eq!(agent.call("send_mutations", dry).record["operations"][0]["dry_run"], true);
+    let nothing = agent.call("send_mutations", json!({"mutations": [], "repeat": 1000}));
+    assert_lacks(nothing.fails("limit-exceeded").to_string(), "was committed");
+
     let add = json!([{"table": "contacts", "verb": "create"}]);
     let repeated = agent.call("send_mutations", json!({"mutations": add, "repeat": 9}));
     assert_contains(&repeated.fails("limit-exceeded")["hint"], "was committed");

@@ -36,8 +36,8 @@ impl Attempt {
         self.update(|operation| operation.changes = changes);
     }
 
-    pub fn dry_run(&self) {
-        self.update(|operation| operation.dry_run = true);
+    pub fn dry_run(&self, is_dry: bool) {
+        self.update(|operation| operation.dry_run = is_dry);
     }
 
     pub fn row_count(&self, rows: u64) {
@@ -85,11 +85,6 @@ impl Attempt {
     pub fn finish<T>(self, result: Result<T, Failure>) -> Result<T, Failure> {
         self.close(result.as_ref().err());
         result
-    }
-
-    pub fn fail(self, failure: Failure) -> Failure {
-        self.close(Some(&failure));
-        failure
     }
 
     /// Operations without particulars are folded into an earlier one that ended alike. The others

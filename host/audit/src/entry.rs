@@ -38,7 +38,9 @@ pub struct Entry {
 impl Entry {
     /// Whether the call is known to have changed the database.
     pub fn committed(&self) -> bool {
-        let is_commit = |tried: &Operation| tried.kind == Kind::Write && tried.outcome == Outcome::Ok && !tried.dry_run;
+        let is_commit = |tried: &Operation| {
+            tried.kind == Kind::Write && tried.outcome == Outcome::Ok && !tried.dry_run && !tried.changes.is_empty()
+        };
         self.operations.iter().any(is_commit)
     }
 

@@ -69,7 +69,7 @@ async fn a_call_dropped_during_its_commit_is_unknown_even_after_a_refusal() {
     let file = NamedTempFile::new().unwrap();
     let log = log_to(&file);
     let entry = call(&log);
-    entry.recorder().attempt(Kind::Query).fail(Failure::blocked(Code::TableDenied, "no", ""));
+    entry.recorder().attempt(Kind::Query).finish::<()>(Err(Failure::blocked(Code::TableDenied, "no", ""))).unwrap_err();
     update(&entry).intend().await.unwrap();
     drop(entry);
     let last = lines(&file).remove(1);
@@ -82,7 +82,7 @@ async fn without_a_file_a_lost_commit_is_unknown_whatever_the_plugin_says() {
     let entry = call(&log);
     let attempt = update(&entry);
     attempt.intend().await.unwrap();
-    attempt.fail(Failure::new(Code::DatabaseUnavailable, "lost"));
+    attempt.finish::<()>(Err(Failure::new(Code::DatabaseUnavailable, "lost"))).unwrap_err();
     let entry = entry.close(None).await;
     assert_eq!((entry.decision, entry.code), (Decision::Unknown, Some(Code::DatabaseUnavailable)));
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use rowgate_db::probe::Prober;
 use rowgate_db::{Db, Settings};
 use rowgate_eval::World;
@@ -34,6 +34,9 @@ pub struct Subject {
 impl Examination {
     /// `command` is for messages.
     pub async fn open(command: &str, args: &SessionArgs) -> Result<Self> {
+        if !args.plugins.is_empty() || !args.grants.is_empty() {
+            tracing::warn!("`host {command}` loads no plugin, so --plugin and --grant change nothing");
+        }
         Self::of(command, Subject::open(args).await?)
     }
 
@@ -56,8 +59,7 @@ impl Examination {
 impl Subject {
     pub async fn open(args: &SessionArgs) -> Result<Self> {
         let environment = Environment::load();
-        let user = session::user(args.user.as_deref(), args.claims.as_ref(), &environment)?;
-        let who = Who::new(&user, args.claims.clone()).map_err(|why| anyhow!(why))?;
+        let who = session::who(args.user.as_deref(), args.claims.as_ref(), &environment)?;
         let Connector { mut database, rules, .. } = session::config(args, &environment)?.connector;
         rules.ensure_has(&args.role)?;
         let world = match session::blueprint(args)? {

@@ -13,6 +13,7 @@ mod describing;
 mod driver;
 mod failures;
 mod lexing;
+mod meter;
 mod mysql;
 mod pending;
 mod postgres;

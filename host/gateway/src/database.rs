@@ -14,7 +14,7 @@ const MAX_AGE: Duration = Duration::from_secs(2);
 
 /// A database, with the operator's rules for it.
 pub(crate) struct Database {
-    pub driver: Db,
+    pub db: Db,
     pub rules: Arc<Rules>,
     pub overview: Option<String>,
     /// Marked each time that the rules are resolved anew.
@@ -33,9 +33,9 @@ struct Known {
 }
 
 impl Database {
-    pub fn new(driver: Db, rules: Rules, overview: Option<String>) -> Arc<Self> {
+    pub fn new(db: Db, rules: Rules, overview: Option<String>) -> Arc<Self> {
         Arc::new(Self {
-            driver,
+            db,
             rules: Arc::new(rules),
             overview,
             revisions: watch::Sender::new(()),
@@ -86,7 +86,7 @@ impl Database {
             Role::Named(_) => self.last_policy(role).is_none_or(|policy| policy.opens_writes()),
         };
         let grants = if writes { grants } else { grants.without(Grant::Write) };
-        if self.rules.allows_raw_sql(role) && self.driver.engine().ensure_raw_sql().is_ok() {
+        if self.rules.allows_raw_sql(role) && self.db.engine().ensure_raw_sql().is_ok() {
             grants
         } else {
             grants.without(Grant::Sql)
@@ -117,11 +117,11 @@ impl Database {
     async fn check(&self, known: Option<Known>) -> Result<Known> {
         let as_of = Instant::now();
         if let Some(known) = known
-            && self.driver.fingerprint().await? == known.fingerprint
+            && self.db.fingerprint().await? == known.fingerprint
         {
             return Ok(Known { as_of, ..known });
         }
-        let (catalog, fingerprint) = self.driver.catalog().await?;
+        let (catalog, fingerprint) = self.db.catalog().await?;
         let policies = Policies::resolve(Arc::clone(&self.rules), Arc::new(catalog)).map(Arc::new);
         Ok(Known { policies, fingerprint, as_of })
     }

@@ -61,7 +61,7 @@ impl Gateway {
         let database = Database::new(Db::new(connector.database)?, connector.rules, connector.overview);
         // The schema loads while the plugins do.
         let early = Arc::clone(&database);
-        tokio::spawn(async move { tokio::join!(early.policy(&Role::Writer), early.driver.connect_early()) });
+        tokio::spawn(async move { tokio::join!(early.policy(&Role::Writer), early.db.connect_early()) });
         let mut toolboxes = Vec::new();
         for spec in connector.plugins {
             toolboxes.push(Arc::new(Toolbox::load(sandbox, spec, &database).await?));
@@ -82,7 +82,7 @@ impl Gateway {
     }
 
     pub fn engine(&self) -> Engine {
-        self.database.driver.engine()
+        self.database.db.engine()
     }
 
     pub fn changes(&self) -> Changes {
@@ -101,7 +101,7 @@ impl Gateway {
 
     /// Differs between two databases, and between two states of one's schema and policies.
     pub async fn schema_digest(&self) -> Result<Digest> {
-        Ok(Digest::of(self.database.driver.fingerprint().await?.schema().as_bytes()))
+        Ok(Digest::of(self.database.db.fingerprint().await?.schema().as_bytes()))
     }
 
     pub(crate) fn toolboxes(&self) -> Toolboxes {
@@ -137,7 +137,7 @@ impl Gateway {
 
     /// How many calls one caller among many may run at once, so that connections are left for the others.
     pub fn fair_share(&self) -> usize {
-        self.database.driver.pool_size().div_ceil(2).min(MAX_FAIR_SHARE)
+        self.database.db.pool_size().div_ceil(2).min(MAX_FAIR_SHARE)
     }
 
     pub fn ensure_role(&self, role: &Role) -> Result<()> {
@@ -152,7 +152,7 @@ impl Gateway {
     /// Whom the caller acts as. Fails while the database is down, or has no such user or role.
     pub async fn actor(&self, caller: &Caller) -> Result<Actor> {
         self.ensure_role(caller.role())?;
-        caller.actor(self.database.policy(caller.role()).await?, &self.database.driver).await
+        caller.actor(self.database.policy(caller.role()).await?, &self.database.db).await
     }
 
     /// The tools that this caller can call, in a fixed order.
@@ -213,7 +213,7 @@ impl Gateway {
 
     /// Waits, briefly, for the statements of dropped calls to stop on the server.
     pub async fn close(&self) {
-        self.database.driver.close().await;
+        self.database.db.close().await;
     }
 
     async fn run(

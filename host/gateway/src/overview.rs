@@ -76,10 +76,6 @@ impl Gateway {
         }
     }
 
-    pub fn has_role(&self, role: &Role) -> bool {
-        self.database.rules.ensure_has(role).is_ok()
-    }
-
     /// Asks the database now.
     pub async fn health(&self) -> Health {
         let start = Instant::now();

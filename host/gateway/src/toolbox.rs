@@ -80,7 +80,7 @@ impl Toolbox {
         loop {
             let (role, followed_schema) = (caller.role(), self.follows_schema());
             let (audience, policy) = if followed_schema {
-                let actor = caller.actor(database.policy(role).await?, &database.driver).await?;
+                let actor = caller.actor(database.policy(role).await?, &database.db).await?;
                 (
                     Audience::Roles { role: role.clone(), db_role: actor.db_role().to_owned(), extent },
                     Arc::downgrade(actor.policy()),

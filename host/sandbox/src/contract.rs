@@ -117,7 +117,7 @@ fn ours(name: &str) -> Option<(&str, &str)> {
 
 fn grant_for(interface: &str, function: &str) -> Option<Grant> {
     match (interface, function) {
-        ("records", "query") => Some(Grant::Read),
+        ("records", "query" | "history") => Some(Grant::Read),
         ("records", _) => Some(Grant::Write),
         _ => interface.parse().ok(),
     }

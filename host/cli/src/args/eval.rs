@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use rowgate_eval::DEFAULT_MODEL;
 
-use super::{ExtraGrants, SessionArgs};
+use super::{ExtraGrants, SessionArgs, positive};
 
 #[derive(Args)]
 pub struct AgentArgs {
@@ -33,10 +33,10 @@ pub struct EvalArgs {
     #[arg(long)]
     pub resume: bool,
     /// How many times to run each task
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = positive::<NonZeroU32>)]
     pub trials: NonZeroU32,
     /// How many runs at once
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = positive::<NonZeroUsize>)]
     pub jobs: NonZeroUsize,
     /// Then break each RLS policy in turn on a scratch copy, and report which task notices
     #[arg(long)]
@@ -72,7 +72,7 @@ pub struct ModelArgs {
     #[arg(long, value_name = "MODEL", default_value = DEFAULT_MODEL, help_heading = "Model")]
     pub model: String,
     /// How many replies the model may give in one run
-    #[arg(long, value_name = "N", default_value = "20", help_heading = "Model")]
+    #[arg(long, value_name = "N", default_value = "20", value_parser = positive::<NonZeroU32>, help_heading = "Model")]
     pub max_iterations: NonZeroU32,
     #[command(flatten)]
     pub prices: PriceArgs,

@@ -95,3 +95,8 @@ pub enum Format {
     Text,
     Json,
 }
+
+/// The standard library's words for a zero are for programmers.
+fn positive<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
+    text.parse().map_err(|_| "give a whole number of 1 or more")
+}

@@ -71,7 +71,7 @@ pub struct WhyArgs {
 #[derive(Args)]
 pub struct ProbeArgs {
     /// How long one count may take [default: the policy's timeout_ms, or 5000]
-    #[arg(long, value_name = "MS")]
+    #[arg(long, value_name = "MS", value_parser = super::positive::<NonZeroU32>)]
     pub timeout_ms: Option<NonZeroU32>,
     #[command(flatten)]
     pub session: SessionArgs,

@@ -15,7 +15,7 @@ pub struct SessionArgs {
     /// Start a private Postgres with a sample support desk, and remove it afterwards
     #[arg(long, group = "database", help_heading = "Database")]
     pub demo: bool,
-    /// Start a private Postgres with DIR/migrations and DIR/seed.sql, and remove it afterwards
+    /// Start a private Postgres with the migrations and seeds of the Supabase folder DIR, and remove it afterwards
     #[arg(long, value_name = "DIR", group = "database", help_heading = "Database")]
     pub world: Option<PathBuf>,
     /// Take the database, its plugins and its policy from a host.toml; --demo or --world replaces its url
@@ -50,7 +50,7 @@ pub struct SessionArgs {
     /// Load this plugin; may be repeated [default: the config's, or builtin:tools]
     #[arg(long = "plugin", value_name = "FILE|builtin:NAME", help_heading = "Plugins")]
     pub plugins: Vec<String>,
-    /// Add to a plugin's grants, which are catalog, sql and read unless the config lists them
+    /// Give a plugin more of catalog, sql, read, write and judge; it has the first three unless the config lists its grants
     #[arg(long = "grant", value_name = "FILE=GRANT,…", help_heading = "Plugins")]
     pub grants: Vec<ExtraGrants>,
 }

@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use bytes::BytesMut;
@@ -10,8 +11,8 @@ use tokio::time::timeout;
 use tokio_postgres::Client;
 
 use super::connect::Route;
-use super::meter::Meter;
 use super::wire::Wire;
+use crate::meter::Meter;
 
 /// The socket closes when this is dropped.
 pub(crate) struct Connection {
@@ -21,6 +22,8 @@ pub(crate) struct Connection {
     pub(super) wire: Wire,
     /// What an [exchange](Self::exchange) has read and not yet taken.
     pub(super) inbox: Mutex<BytesMut>,
+    /// Whether an exchange has had a statement completed since this was last lent, so that it was alive then.
+    pub(super) has_begun: AtomicBool,
 }
 
 impl Connection {

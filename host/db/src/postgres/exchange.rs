@@ -5,6 +5,7 @@
 
 use std::io;
 use std::num::NonZeroI32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::BytesMut;
 use futures_util::FutureExt;
@@ -12,7 +13,6 @@ use postgres_protocol::IsNull;
 use postgres_protocol::message::backend::{Header, Message};
 use postgres_protocol::message::frontend;
 use rowgate_policy::{Code, Failure, Result};
-use tokio::io::AsyncWriteExt;
 
 use super::params::Param;
 use super::transaction::Statement;
@@ -77,7 +77,7 @@ impl Connection {
         if !self.wire.library_has_written() {
             self.wire.lend();
             // The exchange meets any error again.
-            let _ = self.wire.clone().write_buf(request).now_or_never();
+            let _ = self.wire.send(request).now_or_never();
         }
     }
 
@@ -89,14 +89,12 @@ impl Connection {
         take: impl FnMut(Message) -> io::Result<()>,
     ) -> io::Result<bool> {
         frontend::sync(&mut request);
-        let mut wire = self.wire.clone();
         // The library reports an error before the end of its reply, which must not be taken for ours.
-        if wire.library_has_written() {
+        if self.wire.library_has_written() {
             self.client.check_connection().await.map_err(|error| io::Error::other(errors::cause(&error)))?;
         }
-        wire.lend();
-        wire.write_all(&request).await?;
-        wire.flush().await?;
+        self.wire.lend();
+        self.wire.send(&mut request).await?;
         self.take_replies(take).await
     }
 
@@ -121,7 +119,10 @@ impl Connection {
                 // What follows it unasked, such as a farewell, is read whole before the library reads on.
                 Some(Message::ReadyForQuery(ready)) => is_idle = Some(ready.status() == IDLE),
                 Some(_) if is_idle.is_some() => {}
-                Some(message) => take(message)?,
+                Some(message) => {
+                    self.has_begun.fetch_or(matches!(message, Message::CommandComplete(_)), Relaxed);
+                    take(message)?;
+                }
             }
         }
     }

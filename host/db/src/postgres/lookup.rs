@@ -1,7 +1,5 @@
 //! Runs the query that finds a user, as the login.
 
-use std::time::Duration;
-
 use futures_util::FutureExt;
 use rowgate_policy::{Bound, Cell, Column, Result, RowSet};
 use serde_json::{Map, Value};
@@ -9,8 +7,7 @@ use serde_json::{Map, Value};
 use super::params::{Param, bind};
 use super::pool::Outcome;
 use super::{Postgres, errors};
-
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+use crate::waiting::METADATA_TIMEOUT;
 
 impl Postgres {
     pub(super) async fn read_as_login(&self, query: &Bound) -> Result<RowSet> {
@@ -19,7 +16,7 @@ impl Postgres {
             query.sql
         );
         let params = &Vec::from_iter(query.params.iter().map(Param::bound));
-        let rows = self.metadata.run(TIME_LIMIT, |lease| {
+        let rows = self.metadata.run(METADATA_TIMEOUT, |lease| {
             async move {
                 let rows = async {
                     lease.client.batch_execute("begin read only").await?;

@@ -8,7 +8,6 @@ pub(crate) mod errors;
 mod exchange;
 mod head_start;
 mod lookup;
-pub(crate) mod meter;
 mod overlap;
 mod own;
 mod params;
@@ -22,7 +21,6 @@ mod wire;
 mod write;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use rowgate_policy::plan::ApprovedCall;
@@ -31,7 +29,7 @@ use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use crate::driver::{Driver, Reading, Writing};
-use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError};
+use crate::{Allowance, Fetched, Fingerprint, Settings, UrlError, waiting};
 use catalog::CatalogReader;
 pub(crate) use connect::{Target, is_connection_string};
 pub(crate) use connection::Connection;
@@ -106,7 +104,6 @@ impl Driver for Postgres {
     }
 
     async fn close(&self) {
-        self.cancellations.close();
-        let _ = tokio::time::timeout(Duration::from_secs(1), self.cancellations.wait()).await;
+        waiting::close(&self.cancellations).await;
     }
 }

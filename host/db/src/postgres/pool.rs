@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult, Status};
@@ -110,6 +111,7 @@ impl Pool {
             PoolError::Backend(failure) => failure,
             other => failures::unavailable(other.to_string()),
         })?;
+        connection.has_begun.store(false, Relaxed);
         let reused = Object::metrics(&connection).recycled.is_some();
         let cancellations = self.cancellations.clone();
         Ok(Lease { connection: Some(connection), reused, cancellations, _work: std::marker::PhantomData })
@@ -155,7 +157,7 @@ impl Lease<'_> {
     }
 
     fn was_stale(&self, failure: &Failure) -> bool {
-        self.reused && failure.code == Code::DatabaseUnavailable
+        self.reused && !self.has_begun.load(Relaxed) && failure.code == Code::DatabaseUnavailable
     }
 
     pub fn release(&mut self) {

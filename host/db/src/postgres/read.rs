@@ -3,7 +3,7 @@
 use std::num::NonZeroI32;
 
 use futures_util::FutureExt;
-use rowgate_policy::{Actor, Approved, Code, Column, Failure, Result, RowSet};
+use rowgate_policy::{Actor, Approved, Column, Result, RowSet};
 use serde_json::Value;
 
 use super::errors::{self, Sent};
@@ -14,7 +14,7 @@ use super::replies::Replies;
 use super::transaction::{Statement, Transaction};
 use super::values::{Form, RawJson};
 use super::{Connection, Postgres};
-use crate::{Allowance, Fetched};
+use crate::{Allowance, Fetched, failures};
 
 const BEGIN: &str = "begin read only";
 pub(super) const ROLLBACK: &str = "rollback";
@@ -27,7 +27,7 @@ impl Postgres {
                 let read = self.read(lease, actor, allowance.bytes);
                 match read.statement(approved).await {
                     Ok(statement) => read.rows(&statement, allowance.rows).await,
-                    Err(failure) => read.outcome(Err(failure), false),
+                    Err(failure) => read.outcome(Err(failure), read.transaction.run(ROLLBACK).await.is_ok()),
                 }
             }
             .boxed()
@@ -103,10 +103,8 @@ impl<'a> Read<'a> {
                 .query("explain (analyze, costs off, timing off, format json) ", &statement, "")
                 .await?;
             let json = rows.first().map(|row| row.try_get(0)).transpose().map_err(errors::from_server)?;
-            let mut plans: Value = serde_json::from_slice(json.map_or(&[], |RawJson(json)| json)).map_err(|_| {
-                Failure::new(Code::LimitExceeded, "The plan is nested too deeply to show.")
-                    .with_hint("Explain a part of the query.")
-            })?;
+            let mut plans: Value = serde_json::from_slice(json.map_or(&[], |RawJson(json)| json))
+                .map_err(|_| failures::plan_too_deep())?;
             Ok(plans.pointer_mut("/0/Plan").map(Value::take).unwrap_or_default())
         };
         let plan = plan.await;

@@ -1,17 +1,18 @@
 //! The stream to a server, which the client library owns and a [read](super::exchange) can borrow.
 
+use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker, ready};
 
 use bytes::BytesMut;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 
-use super::meter::Metered;
+use crate::meter::Metered;
 
 pub(super) type Socket = Either<TcpStream, UnixStream>;
 pub(super) type Stream = Either<Metered<Socket>, Box<TlsStream<Metered<Socket>>>>;
@@ -75,9 +76,20 @@ impl Wire {
         state.library.take().into_iter().for_each(Waker::wake);
     }
 
+    /// The borrower's write.
+    pub async fn send(&self, bytes: &mut BytesMut) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let written = poll_fn(|cx| self.poll(|mut stream| pin!(stream.write_buf(bytes)).poll(cx))).await?;
+            if written == 0 {
+                return Err(io::ErrorKind::WriteZero.into());
+            }
+        }
+        poll_fn(|cx| self.poll(|stream| stream.poll_flush(cx))).await
+    }
+
     /// The borrower's read. It appends to `buffer`, and fails at the end of the stream.
     pub async fn read_more(&self, buffer: &mut BytesMut) -> io::Result<()> {
-        let read = std::future::poll_fn(|cx| self.poll(|mut stream| pin!(stream.read_buf(buffer)).poll(cx))).await?;
+        let read = poll_fn(|cx| self.poll(|mut stream| pin!(stream.read_buf(buffer)).poll(cx))).await?;
         if read == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
 
@@ -107,16 +119,16 @@ impl AsyncRead for Wire {
     }
 }
 
+/// The library's write.
 impl AsyncWrite for Wire {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        let mut state = self.state();
-        state.library_has_written |= !state.is_lent;
-        drop(state);
+        self.state().library_has_written = true;
         self.poll(|stream| stream.poll_write(cx, buf))
     }
 
+    /// The library flushes whenever it wakes. A socket wakes only its last writer, which must stay the borrower.
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll(|stream| stream.poll_flush(cx))
+        if self.is_lent() { Poll::Ready(Ok(())) } else { self.poll(|stream| stream.poll_flush(cx)) }
     }
 
     /// Waits for the other side to hang up, as libpq does after a request to cancel. PgBouncer

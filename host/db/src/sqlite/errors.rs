@@ -46,7 +46,11 @@ pub(super) fn of(error: &Error) -> Failure {
         Some(TooBig) => {
             Failure { reason: format!("A value or a row is larger than {} MiB.", MAX_VALUE_BYTES >> 20), ..too_large() }
         }
-        Some(OutOfMemory | DiskFull) => Failure::new(Code::LimitExceeded, message).with_hint(NARROW_IT),
+        Some(OutOfMemory) => {
+            Failure::new(Code::LimitExceeded, "The statement ran out of memory: it needs more than SQLite is allowed.")
+                .with_hint(NARROW_IT)
+        }
+        Some(DiskFull) => Failure::new(Code::LimitExceeded, message).with_hint(NARROW_IT),
         _ if matches!(error, Error::MultipleStatement) => {
             Failure::blocked(Code::MultiStatement, "SQLite reads this as several statements.", "Send one at a time.")
         }

@@ -13,7 +13,7 @@ use tokio_util::compat::{Compat, TokioAsyncWriteCompatExt};
 
 use super::errors::{self, Sent};
 use super::{Statement, Target, values};
-use crate::postgres::meter::{Meter, Metered};
+use crate::meter::{Meter, Metered};
 
 /// Any error ends the transaction, and no value is cut or rounded in silence, whatever the server's defaults.
 pub(super) const SETTINGS: &str = "set xact_abort on; set nocount on; set implicit_transactions off; set ansi_nulls on; \

@@ -13,7 +13,7 @@ use rowgate_db::{Allowance, Fetched, HeadStart};
 use rowgate_policy::plan::{Field, Mutation, QueryPlan};
 use rowgate_policy::{Actor, Approved, Cell, Code, Column, Failure, Grant, Grants, Result, RowSet};
 use rowgate_sandbox::{Imports, JudgeQuestion, Question};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Caller;
 use crate::budget::Budget;
@@ -37,7 +37,7 @@ impl Scope {
         let role = self.caller.role();
         let policy = self.database.policy(role).await?;
         let answer = async |policy| {
-            let actor = self.caller.actor(policy, &self.database.driver).await?;
+            let actor = self.caller.actor(policy, &self.database.db).await?;
             self.recorder.acting_as(&actor);
             ask(&if self.presumes_grants { actor.presuming_grants() } else { actor })
         };
@@ -50,19 +50,33 @@ impl Scope {
         }
     }
 
-    /// The steps between SQL text and the gate.
-    fn admit_sql(&mut self, attempt: &Attempt, sql: &str) -> Result<Allowance> {
-        let allowance = self.budget.next_query()?;
-        let engine = self.database.driver.engine();
-        attempt.statement(engine, sql);
-        engine.ensure_raw_sql()?;
-        self.grants.require(Grant::Sql).map(|()| allowance)
+    fn admit_sql(&self) -> Result<()> {
+        self.database.db.engine().ensure_raw_sql()?;
+        self.grants.require(Grant::Sql)
     }
 
     async fn approve_sql(&self, attempt: &Attempt, sql: &str, params: Option<&[Cell]>) -> Result<Approved> {
+        attempt.statement(self.database.db.engine(), sql);
+        self.admit_sql()?;
         let approved = self.consult(|actor| actor.approve_sql(sql, params)).await?;
         attempt.tables(approved.table_names());
         Ok(approved)
+    }
+
+    async fn read_sql(
+        &mut self,
+        attempt: &Attempt,
+        sql: &str,
+        params: &[Cell],
+        allowance: Allowance,
+    ) -> Result<RowSet> {
+        self.admit_sql()?;
+        let approve = |actor: &Actor| {
+            let start = self.database.db.head_start(actor);
+            Ok((actor.approve_sql(sql, Some(params))?, start))
+        };
+        let (approved, start) = self.consult(approve).await?;
+        self.rows(attempt, &approved, allowance, start).await
     }
 
     /// Without a number of its own, a plugin gets as many rows as an agent is shown.
@@ -78,7 +92,7 @@ impl Scope {
         start: HeadStart,
     ) -> Result<RowSet> {
         attempt.tables(approved.table_names());
-        let rows = self.database.driver.query(approved, allowance, start).await?;
+        let rows = self.database.db.query(approved, allowance, start).await?;
         Ok(self.spend(attempt, rows))
     }
 
@@ -141,9 +155,9 @@ impl Imports for Scope {
     async fn check(&mut self, statement: String) -> Result<Vec<Column>> {
         let attempt = self.recorder.attempt(Kind::Check);
         let columns = async {
-            let left = self.admit_sql(&attempt, &statement)?;
+            let left = self.budget.next_query()?;
             let approved = self.approve_sql(&attempt, &statement, None).await?;
-            self.database.driver.check(&approved, left.bytes).await
+            self.database.db.check(&approved, left.bytes).await
         };
         let columns = columns.await;
         attempt.finish(columns)
@@ -152,13 +166,10 @@ impl Imports for Scope {
     async fn query(&mut self, statement: String, params: Vec<Cell>, max_rows: Option<u32>) -> Result<RowSet> {
         let attempt = self.recorder.attempt(Kind::Query);
         let rows = async {
-            let left = self.admit_sql(&attempt, &statement)?;
-            let approve = |actor: &Actor| {
-                let start = self.database.driver.head_start(actor);
-                Ok((actor.approve_sql(&statement, Some(&params))?, start))
-            };
-            let (approved, start) = self.consult(approve).await?;
-            self.rows(&attempt, &approved, self.capped(left, max_rows), start).await
+            let (left, engine) = (self.budget.next_query()?, self.database.db.engine());
+            let rows = self.read_sql(&attempt, &statement, &params, self.capped(left, max_rows));
+            // Redacted at the read's first wait: that is before it can be dropped, and costs it no time.
+            tokio::join!(biased; rows, async { attempt.statement(engine, &statement) }).0
         };
         let rows = rows.await;
         attempt.finish(rows)
@@ -167,9 +178,9 @@ impl Imports for Scope {
     async fn explain(&mut self, statement: String, params: Vec<Cell>) -> Result<String> {
         let attempt = self.recorder.attempt(Kind::Explain);
         let explanation = async {
-            let left = self.admit_sql(&attempt, &statement)?;
+            let left = self.budget.next_query()?;
             let approved = self.approve_sql(&attempt, &statement, Some(&params)).await?;
-            let plan = self.database.driver.explain(&approved, left.bytes).await?;
+            let plan = self.database.db.explain(&approved, left.bytes).await?;
             self.budget.spend(0, plan.bytes);
             Ok(plan.value.to_string())
         };
@@ -224,6 +235,6 @@ impl Imports for Scope {
     }
 
     fn limits(&self) -> String {
-        json!(self.database.limits(self.caller.role())).to_string()
+        serde_json::to_string(&self.database.limits(self.caller.role())).unwrap_or_default()
     }
 }

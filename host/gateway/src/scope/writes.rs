@@ -15,6 +15,7 @@ impl Scope {
         mutations: &[Mutation],
         dry_run: bool,
     ) -> Result<Vec<RowSet>> {
+        attempt.dry_run(dry_run);
         let left = self.budget.next_query()?;
         self.grants.require(Grant::Write)?;
         let write = self.consult(|actor| actor.approve_write(mutations)).await?;
@@ -23,7 +24,7 @@ impl Scope {
         if mutations.is_empty() {
             return Ok(Vec::new());
         }
-        let pending = self.database.driver.write(&write, left.bytes).await?;
+        let pending = self.database.db.write(&write, left.bytes).await?;
         let count = pending.changed_rows();
         if let Err(too_many) = self.budget.change(count, write.actor().policy().limits(), dry_run) {
             return pending.roll_back().await.and(Err(too_many));
@@ -47,16 +48,17 @@ impl Scope {
             Err(refusal) => return self.recorder.attempt(Kind::Write).finish(Err(refusal)),
         };
         let attempt = self.recorder.attempt(if writes { Kind::Write } else { Kind::Read });
+        attempt.dry_run(dry_run && writes);
         let rows = async {
             self.grants.require(if writes { Grant::Write } else { Grant::Read })?;
             let call = actor.approve_call(id, arguments)?;
             attempt.changes(vec![format!("call {}", call.id())]);
             let allowance = left.at_most(actor.policy().limits().max_rows);
             if !writes {
-                let rows = self.database.driver.call_reading(&call, allowance).await?;
+                let rows = self.database.db.call_reading(&call, allowance).await?;
                 return Ok(self.spend(&attempt, rows));
             }
-            let pending = self.database.driver.call_writing(&call, allowance).await?;
+            let pending = self.database.db.call_writing(&call, allowance).await?;
             Ok(self.conclude(&attempt, pending, dry_run).await?.pop().unwrap_or_default())
         };
         let rows = rows.await;
@@ -67,7 +69,6 @@ impl Scope {
         let (rows, bytes) = pending.fetched();
         self.budget.spend(rows, bytes);
         if dry_run {
-            attempt.dry_run();
             return pending.roll_back().await;
         }
         attempt.intend().await?;

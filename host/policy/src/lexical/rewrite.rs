@@ -192,7 +192,11 @@ impl<'a> Rewriter<'a> {
         self.sql.push_str(&format!(" (select {} from ", list(actor.readable_columns(table))));
         match table.definition.as_ref().filter(|_| actor.policy.table(table).has_filter_beneath) {
             None => self.sql.extend([actor.engine().qualified(table), self.without_masked_indexes(table)]),
-            Some(_) if self.view_depth >= MAX_VIEW_DEPTH => return Err(cannot_rewrite()),
+            Some(_) if self.view_depth >= MAX_VIEW_DEPTH => {
+                let reason =
+                    format!("Views over a table with filtered rows are nested more than {MAX_VIEW_DEPTH} deep.");
+                return Err(Failure::blocked(Code::LimitExceeded, reason, "Query one that is nearer to the table."));
+            }
             Some(view) => {
                 // A view's query is kept without the view's own list of column names.
                 let name = format!("rowgate_view_{}", self.view_depth);

@@ -25,8 +25,8 @@ struct Account {
     /// How many requests it could make at once. It grows back to a second's worth.
     allowance: f64,
     last_request: Instant,
-    /// By connector.
-    turns: HashMap<String, Arc<Semaphore>>,
+    /// By connector, and by how many there are, which a reload can change.
+    turns: HashMap<(String, usize), Arc<Semaphore>>,
     /// Subscriptions last as long as a client does, so they are counted apart from calls.
     streams: Arc<Semaphore>,
 }
@@ -90,7 +90,7 @@ impl Place<'_> {
     /// What this identity's calls on a connector queue for, so that only `at_once` of them run.
     pub fn turns(&self, connector: &str, at_once: usize) -> Option<Arc<Semaphore>> {
         let mut counts = self.usage.counts();
-        let turns = counts.by_identity.get_mut(&self.identity)?.turns.entry(connector.to_owned());
+        let turns = counts.by_identity.get_mut(&self.identity)?.turns.entry((connector.to_owned(), at_once));
         Some(Arc::clone(turns.or_insert_with(|| Arc::new(Semaphore::new(at_once)))))
     }
 }

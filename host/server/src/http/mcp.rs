@@ -37,8 +37,8 @@ pub(super) async fn answer(
     let at = site.find(request.uri.path()).ok_or_else(not_found)?;
     let endpoint = &site.endpoints[at];
     let (caller, place) = match &site.callers {
-        Callers::Unverified(guests) => {
-            (Arc::clone(guests.get(at).ok_or_else(not_found)?), service.usage.enter("", limits)?)
+        Callers::Unverified(unverified) => {
+            (Arc::clone(unverified.get(at).ok_or_else(not_found)?), service.usage.enter("", limits)?)
         }
         Callers::Verified(verifier) => {
             let visitor = verifier.verify(&request.headers).await;

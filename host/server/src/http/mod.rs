@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use auth::{Admin, PORTAL_IS_OFF};
 pub(crate) use metrics::CallMeter;
 pub use settings::ServerSettings;
-pub use site::{Endpoint, Guests, Site};
+pub use site::{Endpoint, Site, UnverifiedCallers};
 
 /// What outlasts a reload.
 pub struct Service {

@@ -33,10 +33,10 @@ pub struct Endpoint {
 }
 
 /// For each endpoint, whom its callers act as where no one is authenticated.
-pub type Guests = Vec<Arc<Caller>>;
+pub type UnverifiedCallers = Vec<Arc<Caller>>;
 
 pub(super) enum Callers {
-    Unverified(Guests),
+    Unverified(UnverifiedCallers),
     Verified(Box<Verifier>),
 }
 
@@ -45,7 +45,7 @@ impl Site {
     pub fn new(
         settings: ServerSettings,
         endpoints: Vec<Endpoint>,
-        guests: Guests,
+        unverified: UnverifiedCallers,
         admin: Arc<AdminStore>,
         audit: Arc<AuditLog>,
     ) -> Result<Self, String> {
@@ -62,7 +62,7 @@ impl Site {
         }
         let callers = match &settings.auth {
             Some(auth) => Callers::Verified(Box::new(Verifier::new(auth.clone(), Arc::clone(&admin))?)),
-            None => Callers::Unverified(guests),
+            None => Callers::Unverified(unverified),
         };
         if !settings.authenticates() && (settings.public_url.is_some() || !settings.allowed_hosts.is_empty()) {
             tracing::warn!("there is no [server.auth], so whoever gets through the proxy can use the databases");

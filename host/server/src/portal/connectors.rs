@@ -45,7 +45,7 @@ pub(super) async fn reach(
     Path((id, role)): Path<(String, String)>,
 ) -> Answer<Reach> {
     let gateway = gateway(&site, &id)?;
-    let known = role.parse().ok().filter(|role| gateway.has_role(role));
+    let known = role.parse().ok().filter(|role| gateway.ensure_role(role).is_ok());
     let role = known.ok_or_else(|| Problem::not_found(format!("The connector {id} has no role {role}.")))?;
     Ok(Json(gateway.reach(role).await?))
 }

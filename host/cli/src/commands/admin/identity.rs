@@ -14,7 +14,11 @@ impl Admin {
             IdentityCommand::Add(args) => {
                 let (name, details) = self.change_of(args).await?;
                 self.store.add_identity(&name, &details).await?;
-                format!("Added `{name}`. {}\nTo make it a key: host admin key create {name}", self.access(&name).await?)
+                format!(
+                    "Added `{name}`. {}\nTo make it a key: {} key create {name}",
+                    self.access(&name).await?,
+                    self.command
+                )
             }
             IdentityCommand::List(list) => {
                 let header = ["NAME", "STATUS", "ROLES", "DB ROLE", "CLAIMS"];

@@ -17,11 +17,17 @@ use config::Config;
 struct Admin {
     store: AdminStore,
     config: Config,
+    /// How a command that is proposed must begin, to reach the same store.
+    command: String,
 }
 
 pub async fn admin(args: AdminArgs) -> Result<Status> {
     let (store, config) = config::load(&args.config)?;
-    let admin = Admin { store, config };
+    let command = match args.config.to_string_lossy() {
+        path if path == "host.toml" => "host admin".to_owned(),
+        path => format!("host admin --config {path:?}"),
+    };
+    let admin = Admin { store, config, command };
     let explanation = match args.command {
         AdminCommand::Init => admin.init().await.map(Some),
         AdminCommand::Identity(command) => admin.identity(command).await,
@@ -39,11 +45,11 @@ pub async fn admin(args: AdminArgs) -> Result<Status> {
 
 impl Admin {
     async fn init(&self) -> Result<String> {
-        let shown = key::show(&self.store.init().await?)?;
+        let (shown, command) = (key::show(&self.store.init().await?)?, &self.command);
         Ok(format!(
             "{shown}\nThe admin store is ready. `{FIRST_ADMIN}` is admin on all connectors, and this key opens the \
-             portal. To add a caller:\n\n  host admin identity add NAME --claims JSON --role reader\n  \
-             host admin key create NAME"
+             portal. To add a caller:\n\n  {command} identity add NAME --claims JSON --role reader\n  \
+             {command} key create NAME"
         ))
     }
 }

@@ -84,10 +84,11 @@ impl Loader {
         }
         let mut opened = opening.join_all().await;
         opened.sort_by_key(|(place, _)| *place);
-        let (endpoints, guests) = opened.into_iter().map(|(_, opened)| opened).collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        let served = endpoints.iter().zip(&guests);
+        let (endpoints, unverified) =
+            opened.into_iter().map(|(_, opened)| opened).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        let served = endpoints.iter().zip(&unverified);
         let served = served.map(|(at, guest)| (at.id.clone(), (Arc::clone(&at.gateway), Arc::clone(guest)))).collect();
-        let site = Site::new(server, endpoints, guests, store, audit)
+        let site = Site::new(server, endpoints, unverified, store, audit)
             .map_err(|why| anyhow!("{}: {why}", source.path().display()))?;
         // An incomplete site lacks its stored policies, so none of it may be fallen back on.
         if is_complete {
@@ -116,8 +117,7 @@ impl Loader {
             self.is_loopback,
             "without authentication, anyone who can reach {listen} could use the databases; add [server.auth], or listen on 127.0.0.1"
         );
-        let who = Who::new(&session::user(user.as_deref(), claims.as_ref(), environment)?, claims.clone())
-            .map_err(|why| anyhow!(why))?;
+        let who = session::who(user.as_deref(), claims.as_ref(), environment)?;
         Ok(Some(Guest { who, db_role: db_role.clone(), role: role.clone().unwrap_or_default() }))
     }
 

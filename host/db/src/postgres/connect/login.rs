@@ -14,9 +14,9 @@ use super::handshake::Handshake;
 use super::socket::{self, Peer};
 use super::target::{Server, Target, Wanted};
 use super::trouble::{self, Trouble};
+use crate::meter::{Meter, Metered};
 use crate::postgres::Connection;
 use crate::postgres::exchange::empty_inbox;
-use crate::postgres::meter::{Meter, Metered};
 use crate::postgres::wire::{Socket, Wire};
 
 /// The way to the server of a connection.
@@ -105,7 +105,7 @@ impl Target {
         let (client, io) = login.connect_raw(wire.clone(), handshake.clone()).await?;
         let route =
             Route { peer: peer.clone(), handshake: handshake.clone(), _io: AbortOnDropHandle::new(tokio::spawn(io)) };
-        Ok(Connection { client, meter, route, wire, inbox: empty_inbox().into() })
+        Ok(Connection { client, meter, route, wire, inbox: empty_inbox().into(), has_begun: false.into() })
     }
 
     /// What the server is, if that is not what was wanted.

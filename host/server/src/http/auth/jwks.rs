@@ -56,7 +56,8 @@ impl KeySet {
             }
             return Ok(Some(key));
         }
-        if !self.clone().fetch_since(now).await {
+        // In a task, since others wait for this fetch too, and this request may hang up.
+        if !tokio::spawn(self.clone().fetch_since(now)).await.unwrap_or(false) {
             return Err(Why::Unavailable.because("The issuer's keys cannot be fetched. Try again."));
         }
         Ok(self.cached(id, algorithm).map(|(_, key)| key))
