@@ -201,7 +201,7 @@ async fn a_thousand_interleaved_calls_on_two_connections_keep_their_identities()
         plugins: vec![PluginSpec::new(Source::File(guest("tools")))],
     };
     let gateway =
-        Arc::new(Gateway::open(connector, &Sandbox::new(None).unwrap(), AuditLog::to(std::io::sink())).await.unwrap());
+        Arc::new(Gateway::open(connector, Sandbox::start(None), AuditLog::to(std::io::sink())).await.unwrap());
     let users = [Some(ALICE), Some(DAVE), None, Some(BOB), Some(ERIN), Some(CAROL)];
     let callers = users.map(|user| Caller::new(Who::new(user.unwrap_or_default(), None).unwrap(), None, Role::Reader));
     let notes = ROWS.iter().find(|(table, _, _)| *table == "notes").unwrap().2;

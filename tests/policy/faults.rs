@@ -60,7 +60,7 @@ fn a_connection_lost_during_the_commit_is_reported_as_unknown_and_not_retried() 
 #[test]
 fn a_plugin_that_is_stopped_during_the_commit_does_not_invite_a_repeat() {
     let shop = shop_with("pg_sleep(60)");
-    let config = "plugins = [{ path = 'builtin:typed', timeout_ms = 3000 }]\n\
+    let config = "plugins = [{ path = 'builtin:typed', limits.timeout_ms = 3000 }]\n\
         policy = { timeout_ms = 60000, tables.contacts.access = 'read-write' }";
     let ran = shop.configured(config).user(ALICE).call("create_contacts", json!({"values": {}}));
     assert_contains(&ran.failure()["hint"], "may have been committed");

@@ -105,7 +105,7 @@ async fn dry_runs_commit_nothing_and_operations_with_particulars_stay_apart() {
     let entry = call(&log);
     for _ in 0..2 {
         let preview = update(&entry);
-        preview.dry_run();
+        preview.dry_run(true);
         preview.finish(Ok(())).unwrap();
         let read = entry.recorder().attempt(Kind::Read);
         read.tables(vec!["public.notes".to_owned()]);

@@ -7,11 +7,10 @@ use rowgate_audit::{AuditLog, OpenEntry};
 use rowgate_db::{Db, Settings, UrlError};
 use rowgate_policy::name::{excerpt, nearest};
 use rowgate_policy::{Actor, Code, Engine, Failure, Grant, Grants, Result, Role, RowSet, Rules};
-use rowgate_sandbox::{Digest, Imports, LoadError, Sandbox};
+use rowgate_sandbox::{Digest, EngineError, Imports, LoadError, Sandbox};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
-use crate::budget::Budget;
 use crate::database::Database;
 use crate::scope::Scope;
 use crate::toolbox::{Extent, Toolbox};
@@ -35,6 +34,8 @@ pub enum StartError {
     #[error(transparent)]
     Url(#[from] UrlError),
     #[error(transparent)]
+    Engine(#[from] EngineError),
+    #[error(transparent)]
     Load(#[from] LoadError),
     #[error("cannot list the tools of {plugin}: {failure}")]
     List { plugin: String, failure: Failure },
@@ -57,22 +58,20 @@ pub struct Gateway {
 
 impl Gateway {
     /// Loads the plugins. The database need not be up.
-    pub async fn open(connector: Connector, sandbox: &Arc<Sandbox>, audit: Arc<AuditLog>) -> Result<Self, StartError> {
+    pub async fn open(
+        connector: Connector,
+        sandbox: impl Future<Output = Result<Arc<Sandbox>, EngineError>>,
+        audit: Arc<AuditLog>,
+    ) -> Result<Self, StartError> {
         let database = Database::new(Db::new(connector.database)?, connector.rules, connector.overview);
-        // The schema loads while the plugins do.
+        // The schema loads while the sandbox starts and the plugins load.
         let early = Arc::clone(&database);
         tokio::spawn(async move { tokio::join!(early.policy(&Role::Writer), early.db.connect_early()) });
-        let mut toolboxes = Vec::new();
+        let (sandbox, mut toolboxes) = (sandbox.await?, Vec::new());
         for spec in connector.plugins {
-            toolboxes.push(Arc::new(Toolbox::load(sandbox, spec, &database).await?));
+            toolboxes.push(Arc::new(Toolbox::load(&sandbox, spec, &database).await?));
         }
-        Ok(Self {
-            id: connector.id,
-            database,
-            sandbox: Arc::clone(sandbox),
-            toolboxes: watch::Sender::new(toolboxes.into()),
-            audit,
-        })
+        Ok(Self { id: connector.id, database, sandbox, toolboxes: watch::Sender::new(toolboxes.into()), audit })
     }
 
     /// Runs each plugin's listing once, so that a broken plugin or a clash of names stops the
@@ -197,15 +196,7 @@ impl Gateway {
     /// the record too, with as many rows as a call may have.
     pub async fn ground_truth(&self, caller: &Arc<Caller>, sql: &str) -> Result<RowSet> {
         let entry = self.audit.open(&self.id, caller.subject(), "(ground truth)");
-        let mut scope = Scope {
-            database: Arc::clone(&self.database),
-            caller: Arc::clone(caller),
-            grants: Grants::from_iter([Grant::Sql]),
-            settings: Arc::default(),
-            recorder: entry.recorder(),
-            budget: Budget::default(),
-            presumes_grants: false,
-        };
+        let mut scope = Scope::new(&self.database, caller, Grants::from_iter([Grant::Sql]), entry.recorder());
         let rows = scope.query(sql.to_owned(), Vec::new(), Some(u32::MAX)).await;
         entry.close(rows.as_ref().err()).await;
         rows

@@ -8,7 +8,6 @@ use rowgate_audit::Recorder;
 use rowgate_policy::{Grant, Grants, Limits, Policy, Result, Role};
 use rowgate_sandbox::{LoadError, Plugin, Sandbox};
 
-use crate::budget::Budget;
 use crate::database::Database;
 use crate::scope::Scope;
 use crate::watch::Stamp;
@@ -59,16 +58,7 @@ impl Toolbox {
         grants: Grants,
         recorder: Recorder,
     ) -> Box<Scope> {
-        let (database, caller, settings) = (Arc::clone(database), Arc::clone(caller), Arc::clone(&self.spec.settings));
-        Box::new(Scope {
-            database,
-            caller,
-            grants,
-            settings,
-            recorder,
-            budget: Budget::default(),
-            presumes_grants: false,
-        })
+        Box::new(Scope { settings: Arc::clone(&self.spec.settings), ..Scope::new(database, caller, grants, recorder) })
     }
 
     pub fn follows_schema(&self) -> bool {

@@ -10,7 +10,6 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest as _, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -77,10 +76,10 @@ pub fn make_private(directory: &Path) -> io::Result<()> {
 /// An entry is the code and then its checksum. It is mapped as a shared library is, which spares two copies.
 fn read(engine: &Engine, entry: &Path, digest: Digest) -> Option<Component> {
     let mut file = BufReader::with_capacity(64 << 10, File::open(entry).ok()?);
-    let mut stored = [0; size_of::<Digest>()];
+    let mut stored = [0; size_of::<u32>()];
     let code_bytes = file.get_ref().metadata().ok()?.len().checked_sub(stored.len() as u64)?;
     let found = checksum(digest, file.by_ref().take(code_bytes)).ok()?;
-    file.read_exact(&mut stored).ok().filter(|()| stored == found)?;
+    file.read_exact(&mut stored).ok().filter(|()| stored == found.to_le_bytes())?;
     // SAFETY: Wasmtime wants bytes that `serialize` made, which do not change. These are in a directory
     // that only this user can write, they match their checksum, and an entry is only ever replaced whole.
     #[expect(unsafe_code)]
@@ -95,20 +94,21 @@ fn read(engine: &Engine, entry: &Path, digest: Digest) -> Option<Component> {
 fn write(directory: &Path, entry: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
     file.write_all(code)?;
-    file.write_all(&checksum(digest, code)?)?;
+    file.write_all(&checksum(digest, code)?.to_le_bytes())?;
     file.persist(entry)?;
     Ok(())
 }
 
-/// Covers the plugin's hash too, so that one plugin's entry is never taken for another's.
-fn checksum(plugin: Digest, mut code: impl BufRead) -> io::Result<[u8; 32]> {
-    let mut hash = Sha256::new_with_prefix(plugin.0);
+/// Against damage, and one plugin's entry under another's name. Only the directory's mode keeps out a forger.
+fn checksum(plugin: Digest, mut code: impl BufRead) -> io::Result<u32> {
+    let mut hash = crc32fast::Hasher::new();
+    hash.update(&plugin.0);
     while let chunk @ [_, ..] = code.fill_buf()? {
         hash.update(chunk);
         let read = chunk.len();
         code.consume(read);
     }
-    Ok(hash.finalize().into())
+    Ok(hash.finalize())
 }
 
 fn remove_old_entries(directory: &Path) {

@@ -29,7 +29,7 @@ pub struct EngineError(wasmtime::Error);
 
 impl Sandbox {
     /// Keeps compiled plugins in `cache_directory`, if that is given and private to this user.
-    pub fn new(cache_directory: Option<PathBuf>) -> Result<Arc<Self>, EngineError> {
+    pub async fn start(cache_directory: Option<PathBuf>) -> Result<Arc<Self>, EngineError> {
         let build = || {
             let engine = Engine::new(&pooled()).or_else(|_| Engine::new(&on_demand()))?;
             let mut linker = Linker::new(&engine);
@@ -41,7 +41,7 @@ impl Sandbox {
                 [MAX_CALLS_IN_FLIGHT, MAX_READY].map(|count| Arc::new(Semaphore::new(count as usize)));
             Ok(Arc::new(Self { engine, linker, cache, clock, slots, places_for_ready }))
         };
-        build().map_err(EngineError)
+        tokio::task::spawn_blocking(build).await.unwrap_or_else(|panic| Err(panic.into())).map_err(EngineError)
     }
 }
 

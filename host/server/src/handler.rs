@@ -89,7 +89,8 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = self.gateway.call(&self.caller, &request.name, request.arguments.unwrap_or_default());
+        // Boxed, since `rmcp` moves this future several times and it is large.
+        let call = Box::pin(self.gateway.call(&self.caller, &request.name, request.arguments.unwrap_or_default()));
         let (started, reply) = (Instant::now(), self.unless_cancelled(&context, call).await);
         if let Some(meter) = &self.meter {
             let (tool, decision) = match &reply {

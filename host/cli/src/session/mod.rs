@@ -12,7 +12,7 @@ use rowgate_audit::{AuditLog, AuditSettings, Stream};
 use rowgate_eval::World;
 use rowgate_gateway::{Caller, Gateway};
 use rowgate_policy::Grant;
-use rowgate_sandbox::Sandbox;
+use rowgate_sandbox::{EngineError, Sandbox};
 
 use crate::args::SessionArgs;
 use crate::cache;
@@ -55,7 +55,7 @@ impl Session {
             connector.database.catalog_cache = None;
         }
 
-        let gateway = Arc::new(Gateway::open(connector, &sandbox()?, Arc::clone(&audit)).await?);
+        let gateway = Arc::new(Gateway::open(connector, sandbox(), Arc::clone(&audit)).await?);
         check(&gateway, &caller, if read_only { Check::Reads } else { Check::Writes }).await?;
         Ok(Self { gateway, caller, world, audit })
     }
@@ -66,6 +66,6 @@ impl Session {
     }
 }
 
-pub fn sandbox() -> Result<Arc<Sandbox>> {
-    Ok(Sandbox::new(cache::compiled())?)
+pub async fn sandbox() -> Result<Arc<Sandbox>, EngineError> {
+    Sandbox::start(cache::compiled()).await
 }

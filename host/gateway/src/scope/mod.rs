@@ -31,6 +31,12 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    /// With a whole budget, and no settings.
+    pub fn new(database: &Arc<Database>, caller: &Arc<Caller>, grants: Grants, recorder: Recorder) -> Self {
+        let (database, caller, (settings, budget)) = (Arc::clone(database), Arc::clone(caller), Default::default());
+        Self { database, caller, grants, settings, recorder, budget, presumes_grants: false }
+    }
+
     /// Asks the policy. A refusal may be for want of a name that was made a moment ago, so it
     /// stands only once the schema is known to be current.
     async fn consult<T>(&self, ask: impl Fn(&Actor) -> Result<T>) -> Result<T> {

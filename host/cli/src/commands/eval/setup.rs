@@ -55,7 +55,7 @@ impl Models {
         let name = self.environment.get("JUDGE_MODEL")?.filter(|name| !name.trim().is_empty());
         let judge =
             Judge { model: self.named(name.as_deref().unwrap_or(DEFAULT_MODEL)), ledger: Arc::clone(&self.ledger) };
-        Ok(Panel::load(&session::sandbox()?, &specs, judge).await?)
+        Ok(Panel::load(&session::sandbox().await?, &specs, judge).await?)
     }
 }
 

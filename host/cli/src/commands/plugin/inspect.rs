@@ -20,7 +20,7 @@ pub async fn inspect(file: &str, format: Format) -> Result<Status> {
         Source::File(project) if project.is_dir() => Source::File(project.join(PLUGIN_FILE)),
         source => source,
     };
-    let inspection = rowgate_gateway::inspect(&session::sandbox()?, &source).await?;
+    let inspection = rowgate_gateway::inspect(&session::sandbox().await?, &source).await?;
     terminal::print(&match format {
         Format::Text => text(&inspection),
         Format::Json => format!("{:#}", json(&inspection)),

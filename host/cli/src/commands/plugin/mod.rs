@@ -39,7 +39,7 @@ async fn build(directory: PathBuf) -> Result<Status> {
         Err(failed @ BuildError::Failed(_)) => return Ok(terminal::failed(&failed)),
         built => built?,
     };
-    let inspection = match rowgate_gateway::inspect(&session::sandbox()?, &Source::File(file.clone())).await {
+    let inspection = match rowgate_gateway::inspect(&session::sandbox().await?, &Source::File(file.clone())).await {
         Ok(inspection) => inspection,
         Err(unloadable) => return Ok(terminal::failed(&unloadable)),
     };

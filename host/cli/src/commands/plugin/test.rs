@@ -30,7 +30,7 @@ pub async fn test(directory: &Path, args: SessionArgs) -> Result<Status> {
 
     let mut failed = 0;
     if !cases.runs.is_empty() {
-        let scorer = session::sandbox()?.load(&Source::File(plugin.clone()), None, Limits::default()).await?;
+        let scorer = session::sandbox().await?.load(&Source::File(plugin.clone()), None, Limits::default()).await?;
         for run in &cases.runs {
             failed += show(&run.name, run.run(&scorer).await)?;
         }

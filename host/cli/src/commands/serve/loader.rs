@@ -43,7 +43,7 @@ impl Loader {
         Ok(Self {
             args,
             is_loopback,
-            sandbox: session::sandbox()?,
+            sandbox: session::sandbox().await?,
             world,
             logs: Vec::new(),
             followed: None,
@@ -191,7 +191,7 @@ async fn open(
     let id = connector.id.clone();
     let opened = async {
         session::choose_plugins(&mut connector, &[])?;
-        let gateway = Arc::new(Gateway::open(connector, &sandbox, audit).await?);
+        let gateway = Arc::new(Gateway::open(connector, async { Ok(sandbox) }, audit).await?);
         let check = if guest.is_some() { Check::Writes } else { Check::Policy };
         let caller = guest.map_or_else(Arc::default, |Guest { who, db_role, role }| Caller::new(who, db_role, role));
         match session::check(&gateway, &caller, check).await {
