@@ -1,6 +1,10 @@
 //! Every `sslmode` against a real server, with psql as the judge of what each means.
 
+use std::net::{TcpListener, TcpStream};
+use std::{io, thread};
+
 use serde_json::json;
+use socket2::SockRef;
 
 use super::server::Server;
 use super::*;
@@ -196,15 +200,34 @@ fn over_tls_a_statement_is_still_stopped_and_a_reply_still_bounded() {
     agent.sql("select 1").ok();
 }
 
+/// A port that passes everything on to `port`, through buffers as small as a distant server's.
+fn narrow_way_to(port: u16) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    SockRef::from(&listener).set_recv_buffer_size(4096).unwrap();
+    SockRef::from(&listener).set_tcp_mss(1000).unwrap();
+    let own = listener.local_addr().unwrap().port();
+    thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
+            for (from, to) in [(&client, &server), (&server, &client)] {
+                let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                thread::spawn(move || io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    own
+}
+
 #[test]
 fn over_tls_a_request_that_fills_the_socket_is_sent_whole() {
     let server = server();
     server.present("server");
+    let options = format!("sslmode=require user=secure port={}", narrow_way_to(server.port));
     for pipeline in [true, false] {
-        let mut agent = server.configured("sslmode=require user=secure", &format!("pipeline = {pipeline}")).agent();
+        let mut agent = server.configured(&options, &format!("pipeline = {pipeline}")).agent();
         for _ in 0..3 {
-            let arguments = json!({"sql": "select length($1::text)", "params": ["x".repeat(3_900_000)]});
-            assert_eq!(agent.call("run_readonly_sql", arguments).rows(), json!([[3_900_000]]));
+            let arguments = json!({"sql": "select length($1::text)", "params": ["x".repeat(500_000)]});
+            assert_eq!(agent.call("run_readonly_sql", arguments).rows(), json!([[500_000]]));
         }
     }
 }

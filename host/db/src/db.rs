@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use rowgate_policy::plan::ApprovedCall;
-use rowgate_policy::{Actor, Approved, Catalog, Column, Engine, Result, RowSet};
+use rowgate_policy::{Actor, Approved, Catalog, Cell, Column, Engine, Result, RowSet};
 use serde_json::Value;
 
 use crate::driver::{Driver, Reading};
@@ -101,8 +101,8 @@ impl Db {
     }
 
     /// It holds a connection, so use it or drop it without waiting for anything else.
-    pub fn head_start(&self, actor: &Actor) -> HeadStart {
-        HeadStart(actor.ensure_fit().ok().and_then(|()| self.driver.head_start(actor)))
+    pub fn head_start(&self, actor: &Actor, params: &[Cell]) -> HeadStart {
+        HeadStart(actor.ensure_fit().ok().and_then(|()| self.driver.head_start(actor, params)))
     }
 
     pub async fn query(&self, approved: &Approved, allowance: Allowance, start: HeadStart) -> Result<Fetched<RowSet>> {

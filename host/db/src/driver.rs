@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use rowgate_policy::plan::{ApprovedCall, Change};
-use rowgate_policy::{Actor, Approved, Bound, Catalog, Column, Result, RowSet};
+use rowgate_policy::{Actor, Approved, Bound, Catalog, Cell, Column, Result, RowSet};
 use serde_json::Value;
 
 use crate::{Allowance, Fetched};
@@ -46,7 +46,7 @@ pub(crate) trait Driver: Send + Sync {
     async fn look_up(&self, query: &Bound) -> Result<RowSet>;
 
     /// Begins a read whose statement is still to be judged, where that saves time. It never waits.
-    fn head_start(&self, _: &Actor) -> Option<Box<dyn Reading>> {
+    fn head_start(&self, _: &Actor, _params: &[Cell]) -> Option<Box<dyn Reading>> {
         None
     }
 

@@ -26,14 +26,11 @@ pub struct Reply {
 impl Reply {
     /// An agent that reads of a failure would try again, so it is told of what was committed before it.
     pub(crate) fn new(entry: Entry, outcome: Result<String>) -> Self {
-        let warning = match entry.decision {
-            Decision::Unknown => {
-                Some("A write of this call may have been committed. Read the rows before you repeat it.")
-            }
-            _ if entry.committed() => {
-                Some("A write of this call was committed before it failed. Read the rows before you repeat it.")
-            }
-            _ => None,
+        let warning = if entry.committed() {
+            Some("A write of this call was committed before it failed. Read the rows before you repeat it.")
+        } else {
+            let doubt = "A write of this call may have been committed. Do not repeat it until you have read the rows.";
+            (entry.decision == Decision::Unknown).then_some(doubt)
         };
         Self { outcome: outcome.map_err(|failure| warning.into_iter().fold(failure, Failure::with_hint)), entry }
     }

@@ -6,7 +6,7 @@ use rowgate_policy::{Actor, Approved, Cell, Result, RowSet};
 
 use super::Postgres;
 use super::exchange::Request;
-use super::pool::{Lease, Outcome};
+use super::pool::Lease;
 use super::read::{self, Pace, ROLLBACK, Read};
 use crate::driver::Reading;
 use crate::{Allowance, Fetched};
@@ -20,8 +20,8 @@ struct Opened {
 
 impl Postgres {
     /// Beside other statements the server is busy anyway, and a second write would only cost.
-    pub(super) fn open_read(&self, actor: &Actor) -> Option<Box<dyn Reading>> {
-        let lease = self.pipeline.then(|| self.statements.lease_if_unused()).flatten()?;
+    pub(super) fn open_read(&self, actor: &Actor, params: &[Cell]) -> Option<Box<dyn Reading>> {
+        let lease = (self.pipeline && !has_json(params)).then(|| self.statements.lease_if_unused()).flatten()?;
         let mut request = read::opening(actor).ok()?;
         lease.send_ahead(&mut request);
         Some(Box::new(Opened { actor: actor.clone(), parts: Some((lease, request)) }))
@@ -31,10 +31,8 @@ impl Postgres {
 #[async_trait]
 impl Reading for Opened {
     async fn query(mut self: Box<Self>, approved: &Approved, allowance: Allowance) -> Option<Result<Fetched<RowSet>>> {
-        // How to bind JSON may take a transaction of its own to find out.
-        let has_json = approved.params().iter().any(|cell| matches!(cell, Cell::Json(_)));
         let (actor, statement) = (approved.actor(), &read::as_given(approved));
-        let (lease, opening) = self.parts.take_if(|_| actor.is(&self.actor) && !has_json)?;
+        let (lease, opening) = self.parts.take_if(|_| actor.is(&self.actor) && !has_json(approved.params()))?;
         let rows = lease.run(actor.timeout(), |lease| {
             Read::new(lease, actor, allowance.bytes, Pace::After(opening)).rows(statement, allowance.rows).boxed()
         });
@@ -44,13 +42,15 @@ impl Reading for Opened {
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        let Some((lease, opening)) = self.parts.take() else { return };
-        lease.run_later(self.actor.timeout(), move |lease| {
-            async move {
-                let is_idle = async { lease.exchange(opening.then_run(ROLLBACK).ok()?, |_| Ok(())).await.ok() };
-                Outcome { result: Ok(()), rolled_back: is_idle.await == Some(true) }
-            }
-            .boxed()
-        });
+        if let Some((lease, opening)) = self.parts.take()
+            && let Ok(rollback) = opening.then_run(ROLLBACK)
+        {
+            lease.end_later(rollback);
+        }
     }
+}
+
+/// How to bind JSON may take a transaction of its own to find out.
+fn has_json(params: &[Cell]) -> bool {
+    params.iter().any(|cell| matches!(cell, Cell::Json(_)))
 }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use rowgate_policy::plan::ApprovedCall;
-use rowgate_policy::{Actor, Approved, Bound, Catalog, Column, Result, RowSet};
+use rowgate_policy::{Actor, Approved, Bound, Catalog, Cell, Column, Result, RowSet};
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
@@ -79,8 +79,8 @@ impl Driver for Postgres {
         self.read_as_login(query).await
     }
 
-    fn head_start(&self, actor: &Actor) -> Option<Box<dyn Reading>> {
-        self.open_read(actor)
+    fn head_start(&self, actor: &Actor, params: &[Cell]) -> Option<Box<dyn Reading>> {
+        self.open_read(actor, params)
     }
 
     async fn query(&self, approved: &Approved, allowance: Allowance) -> Result<Fetched<RowSet>> {

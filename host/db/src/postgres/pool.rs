@@ -11,6 +11,7 @@ use futures_util::future::BoxFuture;
 use rowgate_policy::{Code, Failure, Result};
 use tokio_util::task::TaskTracker;
 
+use super::exchange::Request;
 use super::{Connection, Target, errors};
 use crate::failures;
 
@@ -129,13 +130,16 @@ pub(super) struct Lease<'w> {
 }
 
 impl Lease<'static> {
-    /// As [`Self::run`], in a task of its own.
-    pub fn run_later(
-        self,
-        limit: Duration,
-        work: impl for<'c> FnOnce(&'c Self) -> BoxFuture<'c, Outcome<()>> + Send + 'static,
-    ) {
-        self.cancellations.clone().spawn(self.run(limit, work));
+    /// Sends a `rollback` that has no statement before it, in a task of its own. There is then nothing
+    /// to interrupt, so a connection that is slow to confirm it is just closed.
+    pub fn end_later(mut self, rollback: Request) {
+        const PATIENCE: Duration = Duration::from_secs(1);
+        self.cancellations.clone().spawn(async move {
+            match tokio::time::timeout(PATIENCE, self.exchange(rollback, |_| Ok(()))).await {
+                Ok(Ok(true)) => self.release(),
+                _ => drop(self.connection.take().map(Object::take)),
+            }
+        });
     }
 }
 

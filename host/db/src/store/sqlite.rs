@@ -8,13 +8,11 @@ use std::time::{Duration, Instant};
 use rowgate_policy::Result;
 use rusqlite::types::Value as Stored;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
-use tokio::sync::Semaphore;
 
 use super::{Row, Step, Value};
 use crate::failures;
 
-/// Each takes a thread while it works, and SQLite lets only one write.
-const MAX_BUSY: usize = 4;
+const MAX_IDLE: usize = 4;
 /// How long to wait for another writer.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -25,18 +23,17 @@ pub(super) struct File(Arc<Shared>);
 struct Shared {
     path: PathBuf,
     idle: Mutex<Vec<Connection>>,
-    turns: Arc<Semaphore>,
 }
 
 impl File {
     pub fn at(path: PathBuf) -> Self {
-        Self(Arc::new(Shared { path, idle: Mutex::default(), turns: Arc::new(Semaphore::new(MAX_BUSY)) }))
+        Self(Arc::new(Shared { path, idle: Mutex::default() }))
     }
 
     pub async fn run(&self, steps: Vec<Step>) -> Result<Vec<Row>> {
-        let (shared, turn) = (Arc::clone(&self.0), Arc::clone(&self.0.turns).acquire_owned().await);
-        let work = move || (shared.run(&steps), turn).0;
-        let rows = tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(error.into()));
+        let shared = Arc::clone(&self.0);
+        let rows =
+            tokio::task::spawn_blocking(move || shared.run(&steps)).await.unwrap_or_else(|error| Err(error.into()));
         rows.map_err(|error| failures::unavailable(format!("{}: {error}.", self.0.path.display())))
     }
 
@@ -46,7 +43,7 @@ impl File {
         connection.busy_timeout(Duration::ZERO).ok()?;
         let rows = query(&connection, step).ok()?;
         connection.busy_timeout(PATIENCE).ok()?;
-        self.0.idle().push(connection);
+        self.0.keep(connection);
         Some(rows)
     }
 }
@@ -63,8 +60,15 @@ impl Shared {
                 transaction.commit().map(|()| rows)?
             }
         };
-        self.idle().push(connection);
+        self.keep(connection);
         Ok(rows)
+    }
+
+    fn keep(&self, connection: Connection) {
+        let mut idle = self.idle();
+        if idle.len() < MAX_IDLE {
+            idle.push(connection);
+        }
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {

@@ -78,7 +78,7 @@ impl Scope {
     ) -> Result<RowSet> {
         self.admit_sql()?;
         let approve = |actor: &Actor| {
-            let start = self.database.db.head_start(actor);
+            let start = self.database.db.head_start(actor, params);
             Ok((actor.approve_sql(sql, Some(params))?, start))
         };
         let (approved, start) = self.consult(approve).await?;
