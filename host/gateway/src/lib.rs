@@ -10,6 +10,7 @@ mod changes;
 mod database;
 mod gateway;
 mod inspect;
+mod offer;
 mod overview;
 mod reply;
 mod scope;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::sync::{Notify, OwnedSemaphorePermit};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
@@ -22,6 +22,7 @@ pub(crate) struct Nursery {
     pub pre: InstancePre<Guest>,
     ready: Mutex<Option<Ready>>,
     called: Arc<Notify>,
+    place_for_used: Arc<Semaphore>,
 }
 
 struct Ready {
@@ -32,7 +33,15 @@ struct Ready {
 
 impl Nursery {
     pub fn new(sandbox: Arc<Sandbox>, name: Arc<str>, limits: Limits, pre: InstancePre<Guest>) -> Arc<Self> {
-        Arc::new(Self { sandbox, name, limits, pre, ready: Mutex::default(), called: Arc::default() })
+        Arc::new(Self {
+            sandbox,
+            name,
+            limits,
+            pre,
+            ready: Mutex::default(),
+            called: Arc::default(),
+            place_for_used: Arc::new(Semaphore::new(1)),
+        })
     }
 
     /// A store whose time starts now, with its instance if that is made already. The next one is
@@ -52,12 +61,14 @@ impl Nursery {
         (store, Some(instance))
     }
 
-    /// Drops what a call has `used` during the next call, or soon if none comes.
+    /// Drops what a call has `used` during the next call, or soon if none comes. Only one waits
+    /// for that, or a busy host would hold many more instances than it has calls.
     pub fn retire(&self, used: impl Send + 'static) {
+        let Ok(place) = Arc::clone(&self.place_for_used).try_acquire_owned() else { return };
         let called = Arc::clone(&self.called).notified_owned();
         tokio::spawn(async move {
             let _ = tokio::time::timeout(PATIENCE, called).await;
-            drop(used);
+            drop((used, place));
         });
     }
 
