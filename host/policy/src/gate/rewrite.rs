@@ -250,8 +250,9 @@ impl<'a> Rewriter<'a> {
         if tokens.len() > MAX_REWRITTEN_TOKENS {
             return Err(grown_past(&format!("{MAX_REWRITTEN_TOKENS} tokens")));
         }
-        let uses = syntax::uses(sql, &tokens, ParserOptions::DEFAULT)
-            .map_err(|failure| if failure.blocked { failure } else { cannot_rewrite() })?;
+        let uses = syntax::uses(sql, &tokens, ParserOptions::DEFAULT).map_err(|failure| {
+            if failure.blocked || failure.code == Code::LimitExceeded { failure } else { cannot_rewrite() }
+        })?;
         let source = Source { sql, tokens: &tokens, uses: &uses, path: self.actor.search_path(), is_view: false };
         let restricted = self.restricted(&source);
         let is_ours = |used: &RelationUse| used.name.schema.is_some() && used.alias.as_deref() == Some(INNER);
