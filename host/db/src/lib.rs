@@ -1,7 +1,7 @@
 //! Talks to databases: reads their catalogs, and runs [`Approved`](rowgate_policy::Approved)
 //! statements and writes as the actor whom they were approved for. The only other SQL that it takes is
-//! the host's or the operator's: the user lookup, a [`probe`], the statements of Rowgate's own [`store`],
-//! and the scripts and checks for a [`scratch`] database.
+//! the host's or the operator's: the opening of a read ([`HeadStart`]), the user lookup, a [`probe`], the
+//! statements of Rowgate's own [`store`], and the scripts and checks for a [`scratch`] database.
 
 mod accounts;
 mod amounts;
