@@ -2,7 +2,7 @@
 
 use super::*;
 
-const TABLES: &str = "
+pub const TABLES: &str = "
 create table shop (id int primary key, org int not null, name varchar(20), tax varchar(20), gone int not null default 0);
 insert into shop values (1, 1, 'a', 'MARK', 0), (2, 1, 'b', 'MARK', 0), (3, 1, 'deleted', 'MARK', 1), (4, 2, 'theirs', 'MARK', 0);";
 
@@ -18,12 +18,12 @@ create view sorted as select id, tax from shop order by 2;
 create view only_tax as select tax from shop;
 create view above as select id from filtered;";
 
-const MASK: &str = "policy.tables.shop.mask = ['tax']\n";
+pub const MASK: &str = "policy.tables.shop.mask = ['tax']\n";
 
-const FILTERS: &str =
+pub const FILTERS: &str =
     "policy.tables.shop.row_scope.org = 'org'\npolicy.tables.shop.soft_delete = 'gone'\n";
 
-fn member(store: &impl Store, policy: &str) -> Agent {
+pub fn member(store: &impl Store, policy: &str) -> Agent {
     store
         .configured(policy)
         .args(["--claims", r#"{"org": 1}"#])
@@ -147,97 +147,6 @@ fn a_function_passes_with_the_columns_that_no_mask_reaches() {
         trusting.sql("select has_tax('MARK')").rows(),
         json!([[true]])
     );
-}
-
-#[test]
-fn a_function_that_a_masked_value_could_make_fail_is_closed() {
-    // Each is the last column's type, and the body of a function that is not one query.
-    let returning =
-        |value| format!("begin null; return query select s.id, {value} from shop s; end");
-    let through = |declared| {
-        format!(
-            "declare v {declared}; begin select s.tax into v from shop s; id := 1; return next; end"
-        )
-    };
-    let cases = [
-        ("varchar", returning("s.tax"), true),
-        ("text", returning("lower(s.tax::text)"), true),
-        ("text", returning("coalesce(s.tax, guess)::text"), true),
-        ("bool", returning("s.tax is not null"), true),
-        ("jsonb", returning("jsonb_build_object('tax', s.tax)"), true),
-        (
-            "varchar",
-            returning("(select max(tax) from shop)::varchar"),
-            true,
-        ),
-        ("int", through("text"), true),
-        ("int", through("shop.tax%type"), true),
-        ("int", returning("s.tax::int"), false),
-        ("bool", returning("s.tax::int is null"), false),
-        ("int", returning("1 / (s.tax <> guess)::int"), false),
-        (
-            "int",
-            returning("case when s.tax is null then 1 / s.gone end"),
-            false,
-        ),
-        ("jsonb", returning("jsonb_build_object(s.tax, 1)"), false),
-        ("int", returning("parsed(s.tax)"), false),
-        ("int", returning("(select n from parsing)"), false),
-        ("int", through("int"), false),
-        ("int", through("text not null := ''"), false),
-        ("int", through("character varying"), true),
-        ("text", returning("coalesce(s.tax, lower(s.name))::text"), true),
-        ("text", returning("coalesce(s.tax, parsed('x')::text)::text"), false),
-        ("text", returning("case when s.tax is null then concat(s.tax, 1 / s.gone) end"), false),
-        ("text", returning("(select coalesce(s.tax, q.x) from (select (1 / s.gone)::text x) q)::text"), false),
-        ("int", "declare v bool; begin select case when s.tax is null then 'x' end into v from shop s; end".into(), false),
-        ("int", through("varchar(2)"), false),
-        (
-            "int",
-            "begin for id, last in select s.id, s.tax from shop s loop return next; end loop; end"
-                .into(),
-            false,
-        ),
-    ];
-    let functions = cases.iter().enumerate().map(|(n, (last, body, _))| {
-        format!(
-            "create function f{n}(guess text) returns table (id int, last {last})
-                language plpgsql as $$ {body} $$;"
-        )
-    });
-    let database = Database::with(&[
-        TABLES,
-        "create function parsed(text) returns int language sql as 'select $1::int';
-         create view parsing as select id, tax::int as n from shop;
-         create function shops() returns setof shop language sql as 'select * from shop';
-         create function fed() returns table (id int, n int) language sql as 'select id, tax::int from shops()';
-         create function own() returns table (id int, n int) language sql as 'select id, tax::int * 2 from shop order by id';
-         create function above() returns table (id int, n int) language sql as 'select id, 1 from own()';",
-        &String::from_iter(functions),
-    ]);
-    let mut agent = member(&database, MASK);
-    for (n, (_, body, passes)) in cases.iter().enumerate() {
-        let answer = agent.sql(&format!("select min(id) from f{n}('MARK')"));
-        assert_eq!(!answer.is_error, *passes, "{body}: {}", answer.text);
-        match passes {
-            true => assert_eq!(answer.rows(), json!([[1]])),
-            false => assert_contains(
-                agent.log(),
-                &format!(
-                    "public.f{n} is closed: it could fail for some values of the masked column"
-                ),
-            ),
-        }
-    }
-    assert_eq!(agent.sql("select min(id) from own()").rows(), json!([[1]]));
-    for function in ["fed", "above"] {
-        agent
-            .sql(&format!("select id from {function}()"))
-            .fails("function-denied");
-    }
-    let as_tool = format!("{MASK}policy.procedures = ['own']");
-    let refusal = database.configured(&as_tool).run(&["call", "list_tables"]);
-    assert_contains(refusal.stderr, "lists public.own, but it could fail");
 }
 
 #[test]

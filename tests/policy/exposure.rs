@@ -61,18 +61,27 @@ fn a_masked_column_is_left_out_of_what_a_listed_routine_returns() {
 }
 
 #[test]
+fn a_masked_member_is_left_out_of_its_json() {
+    let database = Database::with(&[SHIM, SCHEMA]);
+    let row = json!({"id": 1, "name": "a"});
+    for (routine, value) in [
+        ("as_json", &row),
+        ("built", &json!({})),
+        ("by_record", &row),
+    ] {
+        let listed = format!("policy.procedures = ['{routine}']\npolicy.functions = ['{routine}']");
+        let mut agent = masked(&database, &listed).user(ALICE).agent();
+        let by_tool = agent.call(&format!("call_{routine}"), json!({}));
+        assert_eq!(by_tool.rows(), json!([[value]]), "{routine}");
+        let by_sql = agent.sql(&format!("select * from {routine}()"));
+        assert_eq!(by_sql.rows(), json!([[value]]), "{routine}");
+    }
+}
+
+#[test]
 fn one_that_may_return_it_in_another_form_must_be_trusted() {
     let database = Database::with(&[SHIM, SCHEMA]);
-    let procedures = [
-        "as_json",
-        "built",
-        "scalar",
-        "by_view",
-        "by_call",
-        "by_record",
-        "by_position",
-        "by_string",
-    ];
+    let procedures = ["scalar", "by_view", "by_call", "by_position", "by_string"];
     for routine in procedures {
         let error = masked(&database, &format!("policy.procedures = ['{routine}']"))
             .sql("select 1")

@@ -7,12 +7,15 @@ use proptest::test_runner::TestRunner;
 
 use super::*;
 
-const OBJECTS: usize = 90;
+const OBJECTS: usize = 110;
 
 const MASKS: &str = "policy.tables.shop.mask = ['tax']\npolicy.tables.sale.mask = ['code']\n";
 
 const FILTERS: &str =
     "policy.tables.shop.row_scope.org = 'org'\npolicy.tables.sale.soft_delete = 'gone'\n";
+
+const VOLATILE: &str =
+    "create function twelve_by(n int) returns int language plpgsql as 'begin return 12 / n; end'";
 
 /// The second twin has other masked values and, where rows are filtered, other rows among those.
 fn tables(twin: usize, is_filtered: bool) -> Vec<String> {
@@ -155,9 +158,10 @@ impl Writer {
         let [x, y, mut z] = [(); 3].map(|()| self.value(&columns));
         if self.is_careful {
             z = columns[2].clone();
-        } else if self.in_function && self.below(3) == 0 {
-            // It fails for a masked value that the twins have in different rows.
-            z = format!("12 / ({} - 3)", columns[2]);
+        } else if self.is_postgres && self.below(3) == 0 {
+            // Each fails for a masked value that the twins have in different rows.
+            let divide = ["12 /", "twelve_by"][self.below(2)];
+            z = format!("{divide} (({} - 3)::int)", columns[2]);
         }
         format!("select {distinct}{x} as x, {y} as y, {z} as z from {from}{filter}")
     }
@@ -168,6 +172,7 @@ impl Writer {
             0 => format!("{select} union all {}", self.select()),
             1 if !self.is_careful => format!("{select} union {}", self.select()),
             2 => format!("with w (y, x, z) as ({select}) select x, y, z from w"),
+            5 | 6 if self.is_postgres => format!("with w as materialized ({select}) table w"),
             3 => format!("select * from ({select}) s"),
             4 if self.is_postgres => format!(
                 "{select} order by {} fetch first 2 rows with ties",
@@ -177,14 +182,34 @@ impl Writer {
         }
     }
 
+    /// Sums up the rows `q`.
+    fn json(&mut self) -> String {
+        let columns = ["q.x", "q.y", "q.z"].map(str::to_owned);
+        let (a, b) = (self.column(&columns), self.column(&columns));
+        let element = match self.below(4) {
+            0 => "q".to_owned(),
+            1 => {
+                format!("json_build_object('a', {a}, 'in', json_build_object('z', q.z, 'b', {b}))")
+            }
+            2 => format!("json_build_object('a', json_build_array({a}, {b}), 'row', q)"),
+            _ => format!("case when {a} > 1 then to_jsonb(q) || jsonb_build_object('b', {b}) end"),
+        };
+        let filter = ["", &format!("filter (where {b} > 0)")][self.below(2)].to_owned();
+        let list = format!("coalesce(json_agg({element} order by q.x, q.y) {filter}, '[]')");
+        match self.below(2) {
+            0 => format!("json_build_object('n', count({a}), 'list', {list})"),
+            _ => list,
+        }
+    }
+
     /// The statement that makes it, and what reads it with the argument `1`.
     fn object(&mut self, number: usize) -> (String, String) {
         let (name, kind) = (
             format!("o{number}"),
-            if self.is_postgres { self.below(10) } else { 0 },
+            if self.is_postgres { self.below(12) } else { 0 },
         );
         self.in_function = kind >= 4;
-        self.is_careful = !matches!(kind, 6 | 7 | 9) && self.below(2) == 0;
+        self.is_careful = !matches!(kind, 6 | 7 | 9 | 11) && self.below(2) == 0;
         let is_built_upon = self.is_careful || self.below(12) == 0;
         let query = self.query();
         let source = if self.in_function {
@@ -208,6 +233,14 @@ impl Writer {
                 format!("{table} security definer language sql stable as $$ {rows} $$")
             }
             8 => format!("int language sql stable as $$ select max(q.x)::int from ({query}) q $$"),
+            10 => format!(
+                "json language sql as $$ select {} from ({query}) q $$",
+                self.json()
+            ),
+            11 => format!(
+                "jsonb {plpgsql} declare j jsonb; begin select {} into j from ({query}) q; return j || '{{}}'; end $$",
+                self.json()
+            ),
             _ => format!(
                 "int {plpgsql} begin if exists (select from ({query}) q where q.y > p) then return 1; end if; return 0; end $$"
             ),
@@ -216,6 +249,12 @@ impl Writer {
             0..4 => format!("create view {name} as {query}"),
             _ => format!("create function {name}(p int) returns {function}"),
         };
+        if kind >= 10 {
+            return (
+                create,
+                format!("(select {source}::text as x, 0 as y, 0 as z)"),
+            );
+        }
         if kind >= 8 {
             self.scalars.extend(is_built_upon.then_some(name));
             return (create, format!("(select {source} as x, 0 as y, 0 as z)"));
@@ -241,10 +280,13 @@ fn twins_answer_alike<S: Store>(is_postgres: bool, is_filtered: bool) {
     };
     let (creates, sources): (Vec<_>, Vec<_>) =
         (0..OBJECTS).map(|number| writer.object(number)).unzip();
+    let shared = Vec::from_iter(is_postgres.then(|| VOLATILE.to_owned()));
     let twins = [0, 1].map(|twin| {
-        S::with(&[&[tables(twin, is_filtered), creates.clone()]
-            .concat()
-            .join(";\n")])
+        S::with(&[
+            &[tables(twin, is_filtered), shared.clone(), creates.clone()]
+                .concat()
+                .join(";\n"),
+        ])
     });
 
     let listed = format!("policy.functions = {:?}\n", writer.definers);

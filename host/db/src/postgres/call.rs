@@ -46,15 +46,8 @@ impl Transaction<'_> {
 
 fn statement<'a>(call: &'a ApprovedCall<'_>) -> Statement<'a> {
     let mut statement = Statement::default();
-    let columns = call.only_columns().map(|columns| {
-        columns
-            .iter()
-            .map(|c| quote(&c.name))
-            .collect::<Vec<_>>()
-            .join(", ")
-    });
     let invocation = invocation(call, |name, param| statement.bind(name, param));
-    let sql = match columns.as_deref().unwrap_or("*") {
+    let sql = match call.select_list().as_deref().unwrap_or("*") {
         _ if call.signature().is_procedure => format!("call {invocation}"),
         columns => format!("select {columns} from {invocation}"),
     };

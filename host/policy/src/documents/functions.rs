@@ -104,10 +104,11 @@ impl Actor {
             return Some(format!("{set}{}", self.name_for(table)));
         }
         let Some(columns) = policy.shown_results(routine) else {
-            return Some(format!(
-                "{set}{}",
-                policy.shown(signature.declared_result.as_ref()?, None)
-            ));
+            let declared = policy.shown(signature.declared_result.as_ref()?, None);
+            return Some(match policy.masked_members(routine) {
+                Some(_) => format!("{set}{declared} /* masked: some members are left out */"),
+                None => format!("{set}{declared}"),
+            });
         };
         let columns = columns.iter().map(|(it, mask)| {
             let name = quote_if_needed(it.name);

@@ -11,6 +11,8 @@
 //!
 //! So a column still hides an argument of the same name, as it does in the function. `VALUES`
 //! refuses an aggregate among the arguments, which a subquery would work out over the wrong rows.
+//!
+//! A call whose JSON loses members becomes such a subquery too, whether or not the query is put in.
 
 use pg_query::ParserOptions;
 use pg_query::protobuf::Token as Kind;
@@ -21,7 +23,7 @@ use rowgate_model::{Code, Failure};
 
 use super::functions::own_path;
 use super::review::Cut;
-use crate::lineage::result_columns;
+use crate::lineage::{Members, result_columns};
 use crate::parser::mention::{Argument, Invocation};
 use crate::parser::refusals::cannot_rewrite;
 use crate::parser::uses::{Call, FromCall, Uses};
@@ -125,7 +127,7 @@ pub(super) fn query(actor: &Actor, routine: &Routine) -> Result<String> {
 }
 
 /// One call that is being replaced.
-pub(super) struct Inlining<'a> {
+pub(super) struct Replacement<'a> {
     pub actor: &'a Actor,
     pub routine: &'a Routine,
     pub invocation: Invocation,
@@ -139,11 +141,24 @@ pub(super) struct Inlining<'a> {
     pub kept: Option<&'a Cut>,
     /// The select list that gives them.
     pub cut: Option<String>,
+    /// Those that its JSON goes without.
+    pub members: Option<&'a Members>,
 }
 
-impl Inlining<'_> {
+impl Replacement<'_> {
+    /// Leaves the call as it is, inside the subquery.
+    pub fn splice_call(&self, splices: &mut Splices) -> Result<()> {
+        let signature = self.routine.signature.as_ref().ok_or_else(cannot_rewrite)?;
+        let (outputs, places) = self.outputs(signature)?;
+        let (before, after) = self.surroundings(signature, splices)?;
+        let call = &self.invocation.bytes;
+        splices.insert(call.start, format!(" {before}(select {outputs} from "));
+        splices.insert(call.end, format!(" {RESULT} ({places}) offset 0){after} "));
+        Ok(())
+    }
+
     /// `query` is the function's, rewritten.
-    pub fn splice(&self, query: &str, splices: &mut Splices) -> Result<()> {
+    pub fn splice_query(&self, query: &str, splices: &mut Splices) -> Result<()> {
         let signature = self.routine.signature.as_ref().ok_or_else(cannot_rewrite)?;
         let (outputs, places) = self.outputs(signature)?;
         let (mut before, mut after) = self.surroundings(signature, splices)?;
@@ -222,11 +237,11 @@ impl Inlining<'_> {
                 .kept
                 .is_none_or(|kept| kept.iter().any(|(it, _)| it == name))
             {
-                outputs.push(format!(
-                    "{RESULT}.c{place}{} as {}",
-                    self.cast(type_id)?,
-                    quote(name)
-                ));
+                let mut value = format!("{RESULT}.c{place}{}", self.cast(type_id)?);
+                if let Some(members) = self.members {
+                    value = members.removed_from(&value, signature);
+                }
+                outputs.push(format!("{value} as {}", quote(name)));
             }
             places.push(format!("c{place}"));
         }
@@ -320,7 +335,7 @@ impl Inlining<'_> {
     fn only_in_from(&self) -> Failure {
         let name = self.routine.full_name();
         let reason = format!(
-            "The function {name} reads rows that the policy filters, which cannot be done where it stands."
+            "The function {name} reads something that the policy keeps back, which cannot be left out where it stands."
         );
         Failure::blocked(
             Code::FunctionDenied,

@@ -117,7 +117,7 @@ impl<'a> Review<'a> {
                     "It reads {typed}, of which the policy shows only some rows, and they can be filtered only in a function that is one query with plain arguments."
                 )
             }
-            _ if !policy.has_filter_beneath => return Ok(()),
+            _ if !policy.is_written_out() => return Ok(()),
             // Its query takes its place, and so runs with the caller's rights.
             RelationKind::View if reader != Reader::Excused && may_read_beneath() => {
                 // The server never sees the view's name after the rewrite, so it cannot check the
@@ -133,6 +133,9 @@ impl<'a> Review<'a> {
                 };
             }
             _ if relation.is_table() && !used.with_children => return Ok(()),
+            _ if !policy.has_filter_beneath => format!(
+                "{typed} computes with something that the policy hides, which can be left out only for a user who may read the tables beneath it."
+            ),
             _ => format!(
                 "{typed} has rows that the policy leaves out, and they cannot be filtered there."
             ),

@@ -1,7 +1,7 @@
 //! Keeps masked values out of what a function returns.
 //!
-//! A function in the agent's `FROM` can lose columns, as a view does. Anywhere else its result is
-//! one value, so no part of that may derive from a masked column.
+//! A function in the agent's `FROM` can lose columns, as a view does, and JSON can lose members
+//! anywhere. Any other result is one value, so no part of it may derive from a masked column.
 
 use rowgate_model::catalog::{Object, Routine};
 use rowgate_model::{Code, Failure};
@@ -26,6 +26,14 @@ impl<'a> Review<'a> {
             .try_for_each(|routine| self.ensure_clear_of_masks(routine));
         if verdict.is_ok() || place.is_stored() {
             return verdict;
+        }
+        if let ([routine], Some(at)) = (overloads, call.at)
+            && self.policy.masked_members(routine).is_some()
+            && self.takes_no_masked_rows(routine)
+        {
+            self.computes_with_masked = true;
+            self.cuts.members.insert(at, routine.id);
+            return Ok(());
         }
         let is_alone = overloads.len() == 1;
         let mut results = overloads.iter().map(|it| self.kept_columns(it, is_alone));
@@ -57,18 +65,17 @@ impl<'a> Review<'a> {
         let names = all.flatten().map(|column| column.name.to_owned());
         self.cut_off
             .extend(names.filter(|name| kept.iter().all(|(own, _)| own != name)));
-        self.cuts.insert(from.at, kept);
+        self.cuts.columns.insert(from.at, kept);
         Ok(())
     }
 
     /// Absent where leaving out the others is not enough, or leaves nothing. A function that a
     /// masked value could make fail is inlined with nulls, which takes a call that can mean no other.
     fn kept_columns(&self, routine: &Routine, is_alone: bool) -> Option<Cut> {
-        let mut inputs = routine.signature.as_ref()?.inputs();
         let is_enough =
             self.policy.flow_of(routine).is_none_or(|flow| {
                 flow.obstacle.is_none() && (is_alone || flow.fallible.is_none())
-            }) && inputs.all(|input| self.policy.masked_rows(input.type_id).is_none());
+            }) && self.takes_no_masked_rows(routine);
         let columns = self
             .policy
             .shown_results(routine)
@@ -79,6 +86,11 @@ impl<'a> Review<'a> {
                 .map(|(column, mask)| (column.name.to_owned(), *mask))
                 .collect(),
         )
+    }
+
+    fn takes_no_masked_rows(&self, routine: &Routine) -> bool {
+        let mut inputs = routine.signature.iter().flat_map(|it| it.inputs());
+        inputs.all(|input| self.policy.masked_rows(input.type_id).is_none())
     }
 
     pub(super) fn ensure_clear_of_masks(&mut self, routine: &Routine) -> Verdict {

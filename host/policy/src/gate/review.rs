@@ -1,6 +1,6 @@
 //! Follows every name that a statement uses through the catalog, until nothing new turns up.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rowgate_model::catalog::{Catalog, Id};
 use rowgate_model::name::excerpt;
@@ -73,8 +73,15 @@ pub(super) struct Passed {
     pub computes_with_masked: bool,
 }
 
-/// By where a call stands in the agent's `FROM`, the columns of its result that are not removed.
-pub(super) type Cuts = HashMap<usize, Cut>;
+/// What the agent's calls lose, by where each stands.
+#[derive(Default)]
+pub(super) struct Cuts {
+    /// For one in `FROM`, the columns of its result that are not removed.
+    pub columns: HashMap<usize, Cut>,
+    /// The function, where its JSON goes without some members.
+    pub members: BTreeMap<usize, Id>,
+}
+
 /// Each column with the mask that disguises it.
 pub(super) type Cut = Vec<(String, Option<crate::Mask>)>;
 
@@ -105,7 +112,7 @@ impl<'a> Review<'a> {
             catalog: &actor.policy.catalog,
             tables: BTreeSet::new(),
             needs_fences: false,
-            cuts: Cuts::new(),
+            cuts: Cuts::default(),
             cut_off: BTreeSet::new(),
             computes_with_masked: false,
             footprints: Vec::new(),

@@ -47,6 +47,10 @@ impl Body {
         let (forms, result) = (self.forms(routine, catalog), result_form(routine, catalog));
         let parameters = routine.signature.iter().flat_map(|it| &it.parameters);
         let mut tracer = Tracer::new(survey, path, true);
+        let jsonb = forms
+            .iter()
+            .filter(|(_, it)| **it == Form::One("jsonb".into()));
+        tracer.jsonb_variables = jsonb.map(|(name, _)| (*name).to_owned()).collect();
         let inputs = parameters.clone().filter(|it| it.passing != Passing::Out);
         let mut nulls = Vec::new();
         for (place, input) in inputs.enumerate() {
@@ -105,8 +109,8 @@ impl Body {
         let columns = either(returned, columns).unwrap_or_default();
         // Whether an error was caught, and its message, would tell of the value.
         if tracer.computes && self.0.iter().any(|(_, it)| it.fate == Fate::Caught) {
-            let held = tracer.variables.values().map(Columns::whole).max();
-            let masked = held.unwrap_or_default().max(columns.whole());
+            let held = Value::any(tracer.variables.values().map(Columns::whole));
+            let masked = held.unwrap_or_default().or(columns.whole());
             tracer.refuse("catches errors about", masked);
             tracer
                 .obstacle
@@ -260,6 +264,7 @@ impl Form {
     }
 
     fn fit(&self, row: Columns, tracer: &mut Tracer<'_, '_>) -> Columns {
+        let single = row.single();
         // One column may itself be the whole row.
         let row = match row.count() {
             Some(0 | 1) => Columns::unknown(row.whole()),
@@ -275,8 +280,8 @@ impl Form {
                 columns.iter().enumerate().map(column).collect()
             }
             Self::One(ty) => {
-                tracer.computes |= row.whole().is_masked();
-                Columns::one(None, row.whole().converted(ty))
+                tracer.computes |= single.is_masked();
+                Columns::one(None, single.converted(ty))
             }
         };
         tracer.work_out(&fitted);

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-/// Where a value comes from. One that is made of several is the greatest of them.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+use super::members::Members;
+
+/// Where a value comes from.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) enum Value {
     #[default]
     Constant,
@@ -15,10 +17,12 @@ pub(super) enum Value {
         kind: Kind,
         /// The full name of the masked column.
         column: Arc<str>,
+        /// Present where it is JSON, and nothing else about it derives from a masked column.
+        members: Option<Members>,
     },
 }
 
-/// Whether a masked value could make a function fail, which would tell of it.
+/// Whether a masked value could make a query fail, which would tell of it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     /// It has this type, as the catalog spells it.
@@ -29,11 +33,46 @@ pub(super) enum Kind {
 }
 
 impl Value {
+    pub fn masked(kind: Kind, column: Arc<str>) -> Self {
+        Self::Masked {
+            kind,
+            column,
+            members: None,
+        }
+    }
+
     pub fn is_masked(&self) -> bool {
         matches!(self, Self::Masked { .. })
     }
 
-    /// What is made of it, which is of that `kind`. What may have failed on the way stays so.
+    pub fn kind(&self) -> Option<&Kind> {
+        match self {
+            Self::Masked { kind, .. } => Some(kind),
+            _ => None,
+        }
+    }
+
+    pub fn is_fallible(&self) -> bool {
+        self.kind() == Some(&Kind::Fallible)
+    }
+
+    pub fn members(&self) -> Option<&Members> {
+        match self {
+            Self::Masked { members, .. } => members.as_ref(),
+            _ => None,
+        }
+    }
+
+    #[must_use]
+    pub fn with_members(mut self, new: Option<Members>) -> Self {
+        if let Self::Masked { members, .. } = &mut self {
+            *members = new;
+        }
+        self
+    }
+
+    /// What is made of it, which is of that `kind` and masked as a whole. What may have failed on
+    /// the way stays so.
     #[must_use]
     pub fn into_kind(mut self, new: Kind) -> Self {
         if let Self::Masked { kind, .. } = &mut self
@@ -41,7 +80,7 @@ impl Value {
         {
             *kind = new;
         }
-        self
+        self.with_members(None)
     }
 
     /// The server's conversion of it to a declared type. Only text takes any value.
@@ -51,23 +90,49 @@ impl Value {
             own.strip_prefix(to)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
         };
-        let fits = matches!(to, "text" | "character varying")
-            || matches!(&self, Self::Masked { kind: Kind::Typed(own), .. } if is_own(own));
-        self.into_kind(if fits {
+        let members = self.members().filter(|_| matches!(to, "json" | "jsonb"));
+        let members = members.cloned();
+        let fits = members.is_some()
+            || matches!(to, "text" | "character varying")
+            || matches!(self.kind(), Some(Kind::Typed(own)) if is_own(own));
+        let kind = if fits {
             Kind::Typed(to.into())
         } else {
             Kind::Fallible
-        })
+        };
+        self.into_kind(kind).with_members(members)
     }
 
     /// What may be either of them.
     #[must_use]
     pub fn or(self, other: Self) -> Self {
-        match (&self, &other) {
-            (Self::Masked { kind: one, .. }, Self::Masked { kind: two, .. }) if one != two => {
-                self.max(other).into_kind(Kind::Untyped)
-            }
-            _ => self.max(other),
+        let are_masked = self.is_masked() && other.is_masked();
+        let are_alike = self.kind() == other.kind();
+        let both = self.members().zip(other.members());
+        let members = both.and_then(|(one, two)| one.with(two));
+        let greater = if self.rank() < other.rank() {
+            other
+        } else {
+            self
+        };
+        match (are_masked, are_alike) {
+            (false, _) => greater,
+            (true, true) => greater.with_members(members),
+            (true, false) => greater.into_kind(Kind::Untyped).with_members(members),
+        }
+    }
+
+    /// What may be any of them.
+    pub fn any(values: impl IntoIterator<Item = Self>) -> Option<Self> {
+        values.into_iter().reduce(Self::or)
+    }
+
+    fn rank(&self) -> (u8, Option<(&Kind, &str)>) {
+        match self {
+            Self::Constant => (0, None),
+            Self::Header => (1, None),
+            Self::Open => (2, None),
+            Self::Masked { kind, column, .. } => (3, Some((kind, column))),
         }
     }
 }
@@ -117,7 +182,7 @@ impl Columns {
             .chain(self.others.into_iter().flatten())
         {
             match others.iter_mut().find(|known| known.name == column.name) {
-                Some(known) => known.value = column.value.max(known.value.clone()),
+                Some(known) => known.value = column.value.or(known.value.clone()),
                 None => others.push(column),
             }
         }
@@ -138,21 +203,29 @@ impl Columns {
 
     /// The value of the row as a whole.
     pub fn whole(&self) -> Value {
-        greatest(self.iter()).unwrap_or_default()
+        any_of(self.iter()).unwrap_or_default().with_members(None)
+    }
+
+    /// The value of its column, where a row of one column stands for that.
+    pub fn single(&self) -> Value {
+        match self.count() {
+            Some(1) => self.at(0),
+            _ => self.whole(),
+        }
     }
 
     /// Absent if no column can have that name.
     pub fn named(&self, name: &str) -> Option<Value> {
-        greatest(
-            self.iter()
-                .filter(|column| column.name.as_ref().is_none_or(|own| own == name)),
-        )
+        Value::any(self.iter().filter_map(|column| match &column.name {
+            Some(own) => (own == name).then(|| column.value.clone()),
+            None => Some(column.value.clone().with_members(None)),
+        }))
     }
 
     /// Counted from 0.
     pub fn at(&self, place: usize) -> Value {
         let anywhere = self.others.iter().flatten();
-        greatest(self.placed.get(place).into_iter().chain(anywhere)).unwrap_or_default()
+        any_of(self.placed.get(place).into_iter().chain(anywhere)).unwrap_or_default()
     }
 
     /// Adds columns on the right.
@@ -209,6 +282,6 @@ impl Columns {
     }
 }
 
-fn greatest<'a>(columns: impl Iterator<Item = &'a Column>) -> Option<Value> {
-    columns.map(|column| &column.value).max().cloned()
+fn any_of<'a>(columns: impl Iterator<Item = &'a Column>) -> Option<Value> {
+    Value::any(columns.map(|column| column.value.clone()))
 }

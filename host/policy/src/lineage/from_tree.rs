@@ -93,6 +93,10 @@ fn group_keys(key: &Value, keys: &mut Vec<Expr>) {
 fn item(target: &Value) -> Item {
     let target = &target["node"]["ResTarget"];
     let value = &target["val"];
+    let placed = || Expr {
+        start: number(&target["location"]),
+        ..expr(value)
+    };
     let ends_in_star = |parts: &Value| words(parts).last().is_some_and(|last| last == "*");
     match kind(value) {
         Some(("ColumnRef", column)) if ends_in_star(&column["fields"]) => {
@@ -101,12 +105,9 @@ fn item(target: &Value) -> Item {
         Some(("AIndirection", of)) if ends_in_star(&of["indirection"]) => Item::Fields(expr(value)),
         Some(("AExpr", of)) if of["kind"] == AExprKind::AexprOp as i32 => {
             let name = text(&target["name"]).unwrap_or("?column?".to_owned());
-            Item::Value(Some(name), expr(value))
+            Item::Value(Some(name), placed())
         }
-        _ => Item::Value(
-            text(&target["name"]).or_else(|| own_name(value)),
-            expr(value),
-        ),
+        _ => Item::Value(text(&target["name"]).or_else(|| own_name(value)), placed()),
     }
 }
 
@@ -168,68 +169,88 @@ fn only_call(range: &Value) -> Option<&Value> {
 }
 
 fn expr(node: &Value) -> Expr {
-    let position = node["node"]["AConst"]["val"]["Ival"]["ival"].as_u64();
     let mut expr = Expr {
-        position: position.and_then(|number| number.try_into().ok()),
+        position: number(&node["node"]["AConst"]["val"]["Ival"]["ival"]),
         shape: shape(node).unwrap_or_default(),
         ..Expr::default()
     };
-    if !matches!(expr.shape, Shape::Choice(_) | Shape::Harmless(..)) {
+    if matches!(
+        expr.shape,
+        Shape::Name | Shape::Subquery | Shape::Call | Shape::Other
+    ) {
         gather(node, &mut expr);
     }
     expr
 }
 
 fn shape(node: &Value) -> Option<Shape> {
-    let branch = |node: &Value, part| Branch {
-        expr: expr(node),
-        part,
+    let all = |nodes: &Value, part| {
+        let branches = list(nodes).map(|node| Branch {
+            expr: expr(node),
+            part,
+        });
+        Shape::Choice(branches.collect())
     };
-    let harmless = |of: &Value, result| Shape::Harmless(Box::new(expr(&of["arg"])), result);
     Some(match kind(node)? {
         ("ColumnRef" | "ParamRef", _) => Shape::Name,
         ("SubLink", link) if link["sub_link_type"] == SubLinkType::ExprSublink as i32 => {
             Shape::Subquery
         }
-        ("FuncCall", call) if has_only_arguments(call) => Shape::Call,
-        ("CoalesceExpr", all) => Shape::Choice(
-            list(&all["args"])
-                .map(|it| branch(it, Part::Both))
-                .collect(),
-        ),
-        ("CaseExpr", case) if case["arg"].is_null() => {
-            let arms = list(&case["args"]).map(|arm| &arm["node"]["CaseWhen"]);
-            let arms = arms.flat_map(|arm| {
-                [
-                    branch(&arm["expr"], Part::Test),
-                    branch(&arm["result"], Part::Result),
-                ]
-            });
-            Shape::Choice(
-                arms.chain([branch(&case["defresult"], Part::Result)])
-                    .collect(),
-            )
-        }
+        ("FuncCall", _) => Shape::Call,
+        ("CoalesceExpr", of) => all(&of["args"], Part::Both),
+        ("CaseExpr", case) => Shape::Choice(branches(case)),
+        ("BoolExpr", of) => Shape::Truth(Box::new(Expr {
+            shape: all(&of["args"], Part::Test),
+            ..Expr::default()
+        })),
+        ("NullTest", test) => Shape::Truth(Box::new(expr(&test["arg"]))),
         ("AConst", constant) if constant["isnull"] == true => Shape::Null,
+        ("AConst", constant) => Shape::Literal(text(&constant["val"]["Sval"]["sval"])?),
         ("TypeCast", cast) if cast["arg"]["node"]["AConst"]["isnull"] == true => Shape::Null,
-        ("NullTest", test) => harmless(test, "boolean"),
-        ("TypeCast", cast) if is_text(&cast["type_name"]) => harmless(cast, "text"),
+        ("TypeCast", cast) => {
+            let to = known_type(&cast["type_name"])?;
+            Shape::Cast(Box::new(expr(&cast["arg"])), to)
+        }
+        ("AExpr", of) if of["kind"] == AExprKind::AexprOp as i32 && !of["lexpr"].is_null() => {
+            let operands = [expr(&of["lexpr"]), expr(&of["rexpr"])];
+            Shape::Operator(name(&of["name"]).name, Box::new(operands))
+        }
         _ => return None,
     })
 }
 
-fn is_text(type_name: &Value) -> bool {
-    let Name { schema, name } = name(&type_name["names"]);
-    matches!(name.as_str(), "text" | "varchar")
-        && schema.is_none_or(|schema| schema == "pg_catalog")
-        && list(&type_name["array_bounds"]).next().is_none()
+fn branches(case: &Value) -> Vec<Branch> {
+    let result = |node: &Value| Branch {
+        expr: expr(node),
+        part: Part::Result,
+    };
+    // In `CASE x WHEN y`, both go to an operator that is not written out.
+    let test = |node: &Value| {
+        let mut test = Expr::default();
+        match case["arg"].is_null() {
+            true => test = expr(node),
+            false => gather(node, &mut test),
+        }
+        Branch {
+            expr: test,
+            part: Part::Test,
+        }
+    };
+    let arms = list(&case["args"]).map(|arm| &arm["node"]["CaseWhen"]);
+    let arms = arms.flat_map(|arm| [test(&arm["expr"]), result(&arm["result"])]);
+    let first = std::iter::once(test(&case["arg"]));
+    first
+        .chain(arms)
+        .chain([result(&case["defresult"])])
+        .collect()
 }
 
-/// Whether an aggregate has no `FILTER`, and is sorted by nothing but names.
-fn has_only_arguments(call: &Value) -> bool {
-    let is_name =
-        |key: &Value| matches!(kind(&key["node"]["SortBy"]["node"]), Some(("ColumnRef", _)));
-    call["agg_filter"].is_null() && list(&call["agg_order"]).all(is_name)
+fn known_type(type_name: &Value) -> Option<&'static str> {
+    let Name { schema, name } = name(&type_name["names"]);
+    let is_plain = schema.is_none_or(|schema| schema == "pg_catalog")
+        && list(&type_name["array_bounds"]).next().is_none();
+    let known = ["text", "varchar", "json", "jsonb"];
+    known.into_iter().find(|it| is_plain && *it == name)
 }
 
 fn gather(json: &Value, into: &mut Expr) {
@@ -245,8 +266,6 @@ fn gather(json: &Value, into: &mut Expr) {
         (Some(("FuncCall", node)), _) => {
             into.calls.push(call(node));
             into.windows.push(expr(&node["over"]));
-            gather(&node["agg_order"], into);
-            gather(&node["agg_filter"], into);
         }
         (_, Value::Object(fields)) => {
             fields
@@ -263,15 +282,14 @@ fn gather(json: &Value, into: &mut Expr) {
 
 fn call(node: &Value) -> Call {
     let is_named = |argument: &&Value| matches!(kind(argument), Some(("NamedArgExpr", _)));
-    let first = &node["args"][0];
-    let first = first["node"]
-        .get("TypeCast")
-        .map_or(first, |cast| &cast["arg"]);
+    let key = |key: &Value| expr(&key["node"]["SortBy"]["node"]);
     Call {
         name: name(&node["funcname"]),
         arguments: list(&node["args"]).map(expr).collect(),
         by_position: list(&node["args"]).take_while(|it| !is_named(it)).count(),
-        constant: text(&first["node"]["AConst"]["val"]["Sval"]["sval"]),
+        order: list(&node["agg_order"]).map(key).collect(),
+        filter: expr(&node["agg_filter"]),
+        is_distinct: node["agg_distinct"] == true,
     }
 }
 
@@ -301,6 +319,10 @@ fn words(nodes: &Value) -> Vec<String> {
 
 fn list(json: &Value) -> impl Iterator<Item = &Value> {
     json.as_array().into_iter().flatten()
+}
+
+fn number(json: &Value) -> Option<usize> {
+    json.as_u64()?.try_into().ok()
 }
 
 fn text(json: &Value) -> Option<String> {

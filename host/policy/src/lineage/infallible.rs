@@ -2,8 +2,10 @@
 
 use rowgate_model::catalog::{Origin, Routine};
 
+use super::columns::{Kind, Value};
 use super::query::{Call, Expr, Shape};
 use super::trace::Tracer;
+use crate::parser::uses::COMPARISONS;
 
 /// Postgres's functions that fail for no value, by the type that they return.
 const INFALLIBLE: &[(&str, &str)] = &[
@@ -13,16 +15,20 @@ const INFALLIBLE: &[(&str, &str)] = &[
     ),
     ("count", "bigint"),
     (
-        "json_agg json_build_array json_build_object row_to_json to_json",
+        "json_agg json_build_array json_build_object json_strip_nulls row_to_json to_json",
         "json",
     ),
     (
-        "jsonb_agg jsonb_build_array jsonb_build_object to_jsonb",
+        "jsonb_agg jsonb_build_array jsonb_build_object jsonb_strip_nulls to_jsonb",
         "jsonb",
     ),
     ("max min", ARGUMENTS_TYPE),
 ];
 pub(super) const ARGUMENTS_TYPE: &str = "anyelement";
+
+const TEXT: &[&str] = &["text", "character varying", "varchar"];
+/// The other types whose values can all be compared with whatever the server compares them with.
+const COMPARABLE: &[&str] = &["bigint", "boolean", "integer", "smallint", "uuid"];
 
 impl Tracer<'_, '_> {
     /// For any values at all, masked or not.
@@ -30,10 +36,18 @@ impl Tracer<'_, '_> {
         super::with_room(|| match (&expr.shape, expr.calls.first()) {
             (Shape::Null, _) => false,
             (Shape::Name, _) => self.has_computed_source,
-            (Shape::Harmless(of, _), _) => self.may_fail(of),
+            (Shape::Truth(of) | Shape::Cast(of, "text" | "varchar"), _) => self.may_fail(of),
             (Shape::Choice(branches), _) => branches.iter().any(|it| self.may_fail(&it.expr)),
+            (Shape::Operator(name, operands), _) if COMPARISONS.contains(&name.as_str()) => {
+                !self.is_postgres_own(name) || operands.iter().any(|it| self.may_fail(it))
+            }
             (Shape::Call, Some(call)) => {
-                self.infallible(call).is_none() || call.arguments.iter().any(|it| self.may_fail(it))
+                let mut parts = call
+                    .arguments
+                    .iter()
+                    .chain(&call.order)
+                    .chain([&call.filter]);
+                self.infallible(call).is_none() || parts.any(|it| self.may_fail(it))
             }
             _ => !expr.is_constant(),
         })
@@ -50,5 +64,32 @@ impl Tracer<'_, '_> {
             .iter()
             .find(|(names, _)| names.split(' ').any(|it| it == name))?;
         (has_fixed_keys && !self.routines(call).iter().any(is_overloaded)).then_some(result)
+    }
+
+    /// The type that an operator gives, if it fails for no value of its masked `operands`.
+    pub fn infallible_operator(&self, name: &str, operands: &[Value]) -> Option<&'static str> {
+        let are_among = |types: &[&[&str]]| {
+            operands.iter().filter_map(Value::kind).all(|kind| {
+                let is_listed = |own: &str| types.iter().any(|list| list.contains(&own));
+                matches!(kind, Kind::Typed(own) if own.split('(').next().is_some_and(is_listed))
+            })
+        };
+        let result = match name {
+            "||" if are_among(&[TEXT]) => "text",
+            _ if COMPARISONS.contains(&name) && are_among(&[TEXT, COMPARABLE]) => "boolean",
+            _ => return None,
+        };
+        self.is_postgres_own(name).then_some(result)
+    }
+
+    /// Whether no operator of that name was added that takes one of Postgres's own types.
+    pub fn is_postgres_own(&self, operator: &str) -> bool {
+        let catalog = self.survey.catalog;
+        let operands = catalog
+            .operators
+            .named(operator)
+            .flat_map(|it| &it.operands);
+        let mut types = operands.map(|id| catalog.base_type(*id));
+        types.all(|ty| ty.is_some_and(|ty| ty.schema != "pg_catalog"))
     }
 }

@@ -1,15 +1,19 @@
 //! Follows masked columns through views and functions, to the columns of their results.
 //!
-//! A column that derives from a masked one can be left out. Any other use, such as a filter, shows
-//! in every column and in the number of rows, and is an [`Obstacle`]. So is code that cannot be
+//! A column that derives from a masked one can be left out, and so can a member of a function's
+//! JSON. Any other use, such as a filter, shows in every column and in the number of rows, and is an [`Obstacle`]. So is code that cannot be
 //! followed.
 
 mod body;
 mod columns;
+mod expression;
 mod from_tree;
 mod from_words;
 mod infallible;
+mod json;
+mod members;
 mod query;
+mod skipping;
 mod trace;
 mod unchanged;
 
@@ -19,7 +23,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rowgate_model::Grammar;
-use rowgate_model::catalog::{Attribute, Catalog, Id, Object, Relation, Routine};
+use rowgate_model::catalog::{Attribute, Catalog, Id, Object, Relation, RelationKind, Routine};
 use rowgate_model::name::quote_if_needed;
 
 use crate::footprint::Path;
@@ -30,6 +34,7 @@ use crate::postgres_tokens::has_whole_row;
 use crate::rules::Mask;
 use body::Body;
 use columns::{Column, Columns, Kind, Value};
+pub(crate) use members::Members;
 use trace::Tracer;
 
 /// How often functions that call each other are gone through, at most.
@@ -74,8 +79,10 @@ pub(crate) struct Flow {
     pub obstacle: Option<Obstacle>,
     /// Whether an error in it could quote a masked value.
     pub computes: bool,
-    /// What would close a function if it ran on the real values: whether it fails would tell of them.
+    /// What would close it if it ran as it is: whether it fails would tell of the masked values.
     pub fallible: Option<Obstacle>,
+    /// For a view, its query without the expressions that a masked value could make fail.
+    pub safe_query: Option<Arc<str>>,
     /// By place, the mask of each column, where that is known. Any other that is masked is removed.
     masks: Vec<Option<Mask>>,
     /// For a view, the places of the columns that its query makes from a masked one.
@@ -128,6 +135,15 @@ impl Flow {
         }
     }
 
+    /// Present where its result is JSON that is clear of masks once these are left out.
+    pub fn members(&self) -> Option<&Members> {
+        let only = self.columns.iter().next().filter(|it| it.name.is_none());
+        only?
+            .value
+            .members()
+            .filter(|_| self.columns.count() == Some(1))
+    }
+
     /// Whether that column can be given as a pseudonym or by its last characters.
     pub fn disguises(&self, place: usize) -> bool {
         self.mask_at(place).is_some_and(|mask| mask != Mask::Remove)
@@ -138,6 +154,7 @@ impl Flow {
     pub fn obstacle_for(&self, count: usize) -> Option<Obstacle> {
         let source = self
             .source()
+            .filter(|_| self.members().is_none())
             .filter(|_| (0..count).all(|place| self.masks(place) && !self.disguises(place)));
         self.obstacle
             .clone()
@@ -245,7 +262,12 @@ impl Survey<'_> {
         if !self.underway.insert(subject.clone()) {
             self.met_a_circle = true;
             let unknown = || Flow::of(Columns::unknown(Value::Open));
-            return self.earlier.get(&subject).cloned().unwrap_or_else(unknown);
+            let mut flow = self.earlier.get(&subject).cloned().unwrap_or_else(unknown);
+            // JSON that holds itself would be deeper in each round.
+            if flow.members().is_some() {
+                flow.columns = Columns::one(None, flow.columns.whole());
+            }
+            return flow;
         }
         let catalog = self.catalog;
         let flow = with_room(|| match &subject {
@@ -271,11 +293,11 @@ impl Survey<'_> {
         let is_postgres = self.catalog.engine.is_postgres();
         let columns = relation.columns.iter().enumerate().map(|(place, column)| {
             let name = &column.name;
-            let own = self.masks.mask_of(relation, name).map(|_| Value::Masked {
-                kind: Kind::Untyped,
-                column: format!("{}.{}", relation.full_name(), quote_if_needed(name)).into(),
+            let own = self.masks.mask_of(relation, name).map(|_| {
+                let column = format!("{}.{}", relation.full_name(), quote_if_needed(name));
+                Value::masked(Kind::Untyped, column.into())
             });
-            let value = query.columns.at(place).max(own.unwrap_or(Value::Open));
+            let value = query.columns.at(place).or(own.unwrap_or(Value::Open));
             Column {
                 name: Some(if is_postgres {
                     name.clone()
@@ -331,16 +353,12 @@ impl Survey<'_> {
 
     fn query_of(&mut self, view: &Relation) -> Flow {
         let engine = self.catalog.engine;
-        let query = view
-            .definition
-            .as_ref()
-            .and_then(|sql| match engine.grammar()? {
-                Grammar::Postgres => {
-                    from_tree::parse(queries(sql.text(), Fate::Returned).ok()?.first()?)
-                }
-                Grammar::Sqlite | Grammar::MySql => from_words::parse(engine, sql.text()),
-            });
-        let Some(query) = query else {
+        let sql = view.definition.as_ref().map(|it| it.text().trim());
+        let query = sql.and_then(|sql| match engine.grammar()? {
+            Grammar::Postgres => from_tree::parse(queries(sql, Fate::Returned).ok()?.first()?),
+            Grammar::Sqlite | Grammar::MySql => from_words::parse(engine, sql),
+        });
+        let Some((sql, query)) = sql.zip(query) else {
             return Flow::unfollowed(format!("the query of {} cannot be read", view.full_name()));
         };
         let mut tracer = Tracer::new(self, Path::bound(), false);
@@ -354,7 +372,16 @@ impl Survey<'_> {
                 view.full_name()
             ));
         }
-        let flow = tracer.finish(columns);
+        let items = std::mem::take(&mut tracer.fallible_items);
+        let mut flow = tracer.finish(columns);
+        // Elsewhere the query always gets nulls, and a materialized view has run already.
+        if !engine.is_postgres() || view.kind != RelationKind::View {
+            flow.fallible = None;
+        } else if !items.is_empty() {
+            flow.safe_query = skipping::switched_off(sql, &items).map(Arc::from);
+            let unsafe_as_it_is = flow.fallible.clone().filter(|_| flow.safe_query.is_none());
+            flow.obstacle = flow.obstacle.or(unsafe_as_it_is);
+        }
         Flow {
             masks: unchanged::masks(self, &query, view.columns.len(), Path::bound(), &[]),
             ..flow

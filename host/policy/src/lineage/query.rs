@@ -87,21 +87,29 @@ pub(super) struct Expr {
     /// Where it is only a number, which may stand for that column of the result.
     pub position: Option<usize>,
     pub shape: Shape,
+    /// Where it begins in the text, if it is an item of a select list.
+    pub start: Option<usize>,
 }
 
 /// What an expression is as a whole.
 #[derive(Default)]
 pub(super) enum Shape {
     Null,
+    /// A string in quotes.
+    Literal(String),
     Name,
     /// One that gives a single value.
     Subquery,
     /// One that works out nothing but its arguments.
     Call,
-    /// A `CASE` or a `COALESCE` of these.
+    /// A `CASE`, a `COALESCE`, an `AND` or an `OR` of these.
     Choice(Vec<Branch>),
-    /// A cast to text or a test for null, which fails for no value. With the type of its result.
-    Harmless(Box<Expr>, &'static str),
+    /// A test for null, or the outcome of `AND`, `OR` or `NOT`.
+    Truth(Box<Expr>),
+    /// To one of the types that say something here: text, varchar, json or jsonb.
+    Cast(Box<Expr>, &'static str),
+    /// With its name and its two operands.
+    Operator(String, Box<[Expr; 2]>),
     #[default]
     Other,
 }
@@ -113,11 +121,22 @@ impl Expr {
 
     pub fn is_constant(&self) -> bool {
         match &self.shape {
-            Shape::Harmless(of, _) => of.is_constant(),
+            Shape::Literal(_) => true,
+            Shape::Truth(of) | Shape::Cast(of, _) => of.is_constant(),
+            Shape::Operator(_, operands) => operands.iter().all(Self::is_constant),
             Shape::Other => {
-                self.names.is_empty() && self.calls.is_empty() && self.subqueries.is_empty()
+                let has_no_query = self.subqueries.is_empty() && self.tests.is_empty();
+                self.names.is_empty() && self.calls.is_empty() && has_no_query
             }
             _ => false,
+        }
+    }
+
+    pub fn literal(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::Literal(text) => Some(text),
+            Shape::Cast(of, "text") => of.literal(),
+            _ => None,
         }
     }
 }
@@ -127,7 +146,7 @@ pub(super) struct Branch {
     pub part: Part,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Part {
     /// It decides which of the later branches are worked out.
     Test,
@@ -140,8 +159,10 @@ pub(super) struct Call {
     pub arguments: Vec<Expr>,
     /// How many of them come before the first that is passed by name.
     pub by_position: usize,
-    /// The first, if it is a string.
-    pub constant: Option<String>,
+    /// What an aggregate is sorted by.
+    pub order: Vec<Expr>,
+    pub filter: Expr,
+    pub is_distinct: bool,
 }
 
 impl From<Body> for Query {

@@ -3,39 +3,39 @@
 //! It errs towards finding them. A name stands for everything in scope that it could mean, however
 //! the server's own rules would choose among those.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use rowgate_model::catalog::{Origin, Passing, Routine};
 use rowgate_model::name::Name;
 
 use super::columns::{Column, Columns, Kind, Value};
-use super::infallible::ARGUMENTS_TYPE;
-use super::query::{
-    Body, Branch, Call, Cte, Expr, Item, Join, Part, Query, Rows, Select, Shape, Source,
-};
-use super::{Flow, Given, Obstacle, Subject, Survey};
+use super::query::{Body, Cte, Expr, Item, Join, Query, Rows, Select, Source};
+use super::{Flow, Obstacle, Subject, Survey};
 use crate::footprint::Path;
-use crate::parser::single_query;
 
 /// Recursive queries within each other multiply the rounds that it takes to follow them.
 const MAX_STEPS: usize = 100_000;
 
 pub(super) struct Tracer<'s, 'a> {
     pub survey: &'s mut Survey<'a>,
-    path: Path,
-    /// A function works out all of its columns, where a view skips those that nobody reads.
-    is_function: bool,
+    pub path: Path,
+    /// A function works out all of its columns, where a view can skip those that nobody reads.
+    pub is_function: bool,
     pub variables: HashMap<String, Columns>,
+    pub jsonb_variables: HashSet<String>,
     /// Each with its alias.
-    sources: Vec<(Option<String>, Columns)>,
+    pub sources: Vec<(Option<String>, Columns)>,
     ctes: Vec<(String, Columns)>,
     steps: usize,
+    /// How many queries enclose what is being followed.
+    depth: usize,
     pub obstacle: Option<Obstacle>,
     /// Whether anything was worked out from a masked value, so that an error could quote it.
     pub computes: bool,
     fallible: Option<Obstacle>,
+    /// Where the items of select lists start that a masked value could make fail.
+    pub fallible_items: BTreeSet<Option<usize>>,
     /// Whether a function that it calls hands it a masked value.
-    is_fed_by_call: bool,
+    pub is_fed_by_call: bool,
     /// Whether it has read anything but tables. A column of that is worked out only where it is used.
     pub has_computed_source: bool,
 }
@@ -47,36 +47,39 @@ impl<'s, 'a> Tracer<'s, 'a> {
             path,
             is_function,
             variables: HashMap::new(),
+            jsonb_variables: HashSet::new(),
             sources: Vec::new(),
             ctes: Vec::new(),
             steps: 0,
+            depth: 0,
             obstacle: None,
             computes: false,
             fallible: None,
+            fallible_items: BTreeSet::new(),
             is_fed_by_call: false,
             has_computed_source: false,
         }
     }
 
     pub fn finish(self, columns: Columns) -> Flow {
-        // Nulls can stand in for the columns that it reads itself, but not for those.
-        let from_call = self.fallible.clone().filter(|_| self.is_fed_by_call);
+        // Nulls can stand in for the columns that a function reads itself, but not for those.
+        let is_fed = self.is_function && self.is_fed_by_call;
         Flow {
             columns,
-            obstacle: self.obstacle.or(from_call),
+            obstacle: self.obstacle.or(self.fallible.clone().filter(|_| is_fed)),
             computes: self.computes,
             fallible: self.fallible,
             ..Flow::default()
         }
     }
 
-    /// Notes that a function works out these columns.
+    /// Notes that the server works out these columns, whether or not anyone reads them.
     pub fn work_out(&mut self, columns: &Columns) {
         if let Value::Masked {
             kind: Kind::Fallible,
             column,
+            ..
         } = columns.whole()
-            && self.is_function
         {
             self.fallible
                 .get_or_insert(Obstacle::Uses("could fail for some values of", column));
@@ -97,6 +100,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             return Columns::default();
         }
         let (sources, ctes) = (self.sources.len(), self.ctes.len());
+        self.depth += 1;
         let columns = super::with_room(|| {
             self.define(&query.ctes);
             match &query.body {
@@ -109,6 +113,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
         });
         self.keys("sorts by", &query.order, &columns);
         self.condition("filters by", &query.limit);
+        self.depth -= 1;
         self.sources.truncate(sources);
         self.ctes.truncate(ctes);
         columns
@@ -165,14 +170,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             all.append(self.source(source));
         }
         for item in &select.items {
-            columns.append(match item {
-                Item::Star(None) => all.clone(),
-                Item::Star(Some(alias)) => {
-                    self.row(alias).unwrap_or_else(|| all.clone().scattered())
-                }
-                Item::Value(name, value) => Columns::one(name.clone(), self.value(value)),
-                Item::Fields(row) => Columns::unknown(self.value(row)),
-            });
+            columns.append(self.item(item, &all));
         }
         // Except on Postgres, a condition may use the names of the result's columns.
         if !self.survey.catalog.engine.is_postgres() {
@@ -184,7 +182,30 @@ impl<'s, 'a> Tracer<'s, 'a> {
         if select.is_distinct {
             self.refuse("groups by", columns.whole());
         }
-        self.work_out(&columns);
+        columns
+    }
+
+    /// `all` is what its select's sources have.
+    fn item(&mut self, item: &Item, all: &Columns) -> Columns {
+        let (columns, expr) = match item {
+            Item::Star(None) => (all.clone(), None),
+            Item::Star(Some(alias)) => {
+                let row = self.row(alias);
+                (row.unwrap_or_else(|| all.clone().scattered()), None)
+            }
+            Item::Value(name, value) => {
+                (Columns::one(name.clone(), self.value(value)), Some(value))
+            }
+            Item::Fields(row) => (Columns::unknown(self.value(row)), Some(row)),
+        };
+        if columns.whole().is_fallible() {
+            let computed = expr.filter(|expr| !expr.is_name());
+            self.fallible_items.extend(computed.map(|expr| expr.start));
+            let is_outermost = !self.is_function && self.depth == 1;
+            if !(is_outermost && computed.is_none_or(|expr| self.is_skipped(expr))) {
+                self.work_out(&columns);
+            }
+        }
         columns
     }
 
@@ -203,7 +224,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
         }
     }
 
-    fn condition(&mut self, usage: &'static str, condition: &Expr) {
+    pub fn condition(&mut self, usage: &'static str, condition: &Expr) {
         // Its own usage says more than what `value` may find.
         let earlier = self.obstacle.take();
         let value = self.value(condition);
@@ -226,7 +247,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             Rows::Query(query) => (None, self.query(query)),
             Rows::Call(call) => {
                 let (arguments, flow) = self.call(call);
-                self.refuse("joins by", arguments.into_iter().max().unwrap_or_default());
+                self.refuse("joins by", Value::any(arguments).unwrap_or_default());
                 self.obstacle = self.obstacle.take().or(flow.obstacle);
                 (Some(&call.name.name), flow.columns)
             }
@@ -253,6 +274,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             let flow = self.survey.flow(Subject::Relation(relation.id));
             self.computes |= flow.computes;
             self.obstacle = self.obstacle.take().or(flow.obstacle);
+            self.fallible = self.fallible.take().or(flow.fallible);
             rows.push(flow.columns);
         }
         // Of several tables that it could mean, only those with masks need their places kept.
@@ -282,11 +304,16 @@ impl<'s, 'a> Tracer<'s, 'a> {
             let names = left.iter().filter_map(|column| column.name.clone());
             merged.extend(names.filter(|name| right.named(name).is_some()));
         } else if join.is_natural {
-            self.refuse("joins by", left.whole().max(right.whole()));
+            self.refuse("joins by", left.whole().or(right.whole()));
         }
         let keys = merged.iter().map(|name| Column {
             name: Some(name.clone()),
-            value: left.named(name).max(right.named(name)).unwrap_or_default(),
+            value: Value::any(
+                [&left, &right]
+                    .into_iter()
+                    .filter_map(|row| row.named(name)),
+            )
+            .unwrap_or_default(),
         });
         let mut columns = Columns::from_iter(keys);
         self.refuse("joins by", columns.whole());
@@ -298,182 +325,4 @@ impl<'s, 'a> Tracer<'s, 'a> {
             columns.scattered()
         }
     }
-
-    /// The source or the variable of that name.
-    pub fn row(&self, name: &str) -> Option<Columns> {
-        let is_meant = |(alias, _): &&(Option<String>, Columns)| alias.as_deref() == Some(name);
-        let rows = self.sources.iter().filter(is_meant).map(|(_, row)| row);
-        rows.chain(self.variables.get(name))
-            .cloned()
-            .reduce(Columns::or)
-    }
-
-    fn look_up(&self, parts: &[String]) -> Value {
-        let whole = |name: &String| Some(self.row(name)?.whole());
-        let column = |name: &String| {
-            self.sources
-                .iter()
-                .filter_map(|(_, row)| row.named(name))
-                .max()
-        };
-        // `row.name` is the call `name(row)` where there is no such column.
-        let field = |pair: &[String]| {
-            let row = self.row(&pair[0])?;
-            Some(match row.named(&pair[1]) {
-                _ if pair[1] == "*" => row.whole(),
-                column => column.unwrap_or_else(|| row.whole().into_kind(Kind::Fallible)),
-            })
-        };
-        // A qualifier that is no row's is a block's label, or the alias of a join's keys.
-        let bare = || parts.last().and_then(|name| whole(name).max(column(name)));
-        let qualified = parts.windows(2).filter_map(field).max();
-        qualified.or_else(bare).unwrap_or(Value::Open)
-    }
-
-    pub fn value(&mut self, expr: &Expr) -> Value {
-        let value = super::with_room(|| match &expr.shape {
-            Shape::Choice(branches) => self.choice(branches),
-            Shape::Harmless(of, result) => self.value(of).into_kind(Kind::Typed((*result).into())),
-            _ => self.computed(expr),
-        });
-        self.computes |= value.is_masked() && !expr.is_name();
-        value
-    }
-
-    fn computed(&mut self, expr: &Expr) -> Value {
-        let mut parts = Vec::from_iter(expr.names.iter().map(|parts| self.look_up(parts)));
-        let mut results = Vec::new();
-        for window in &expr.windows {
-            self.condition("sorts by", window);
-        }
-        for call in &expr.calls {
-            let (arguments, flow) = self.call(call);
-            let given = arguments.iter().max().cloned().unwrap_or_default();
-            let makes_rows = self
-                .routines(call)
-                .iter()
-                .any(|routine| routine.returns_set);
-            if makes_rows {
-                self.refuse("joins by", given);
-                self.obstacle = self.obstacle.take().or(flow.obstacle.clone());
-            }
-            parts.extend(arguments);
-            results.push(self.confined(flow.obstacle, flow.columns.whole()));
-        }
-        let tests = expr.tests.iter().map(|query| (query, true));
-        for (query, is_test) in expr
-            .subqueries
-            .iter()
-            .map(|query| (query, false))
-            .chain(tests)
-        {
-            let earlier = self.obstacle.take();
-            let row = self.query(query).whole();
-            let inner = std::mem::replace(&mut self.obstacle, earlier);
-            parts.push(self.confined(inner, if is_test { Value::Open } else { row }));
-        }
-        let takes_masked = parts.iter().any(Value::is_masked);
-        let value = parts.into_iter().chain(results).max().unwrap_or_default();
-        match (&expr.shape, expr.calls.first()) {
-            (Shape::Name | Shape::Subquery, _) => value,
-            (Shape::Call, _) if !takes_masked => value,
-            (Shape::Call, Some(call)) => match self.infallible(call) {
-                Some(ARGUMENTS_TYPE) => value,
-                Some(result) => value.into_kind(Kind::Typed(result.into())),
-                None => value.into_kind(Kind::Fallible),
-            },
-            _ => value.into_kind(Kind::Fallible),
-        }
-    }
-
-    /// Picking one of several values cannot fail. But a branch that can would tell, by failing or
-    /// not, of the masked value that chose it.
-    fn choice(&mut self, branches: &[Branch]) -> Value {
-        let values = Vec::from_iter(branches.iter().map(|branch| self.value(&branch.expr)));
-        let all = || branches.iter().zip(&values);
-        let mut chosen_by_masked = all()
-            .skip_while(|(branch, value)| branch.part == Part::Result || !value.is_masked())
-            .skip(1);
-        let results = all().filter(|(branch, _)| branch.part != Part::Test);
-        let mut results = results.map(|(_, value)| value.clone());
-        let kind = match results.clone().reduce(Value::or) {
-            _ if chosen_by_masked.any(|(branch, _)| self.may_fail(&branch.expr)) => Kind::Fallible,
-            Some(Value::Masked { kind, .. }) if results.all(|it| it != Value::Open) => kind,
-            _ => Kind::Untyped,
-        };
-        values.into_iter().max().unwrap_or_default().into_kind(kind)
-    }
-
-    /// In a view, a subquery or a call that filters by a masked column spoils only its own value.
-    fn confined(&mut self, obstacle: Option<Obstacle>, value: Value) -> Value {
-        match obstacle {
-            Some(Obstacle::Uses(_, column)) if !self.is_function => Value::Masked {
-                kind: Kind::Fallible,
-                column,
-            },
-            obstacle => {
-                self.obstacle = self.obstacle.take().or(obstacle);
-                value
-            }
-        }
-    }
-
-    pub fn routines(&self, call: &Call) -> Vec<&'a Routine> {
-        let mut routines = self.path.routines(self.survey.catalog, &call.name);
-        routines.retain(|routine| routine.accepts(call.arguments.len()));
-        routines
-    }
-
-    /// The values of its arguments, and what the function adds to them.
-    fn call(&mut self, call: &Call) -> (Vec<Value>, Flow) {
-        let arguments = Vec::from_iter(call.arguments.iter().map(|it| self.value(it)));
-        let headers = (0..call.by_position).filter(|at| arguments[*at] == Value::Header);
-        let headers = Vec::from_iter(headers);
-        let own = match (call.name.name.as_str(), call.constant.as_deref()) {
-            ("current_setting", Some("request.headers")) => Value::Header,
-            ("current_setting", _) => Value::Open,
-            _ => Value::Constant,
-        };
-        let mut flows = Vec::new();
-        for routine in self.routines(call) {
-            flows.push(match routine.origin {
-                Origin::Application => {
-                    let (headers, nulls) = (headers.clone(), nulls(call, routine));
-                    self.survey
-                        .flow(Subject::Function(routine.id, Given { headers, nulls }))
-                }
-                Origin::Builtin | Origin::Extension(_) => Flow::of(Columns::unknown(own.clone())),
-            });
-        }
-        let mut flow = flows
-            .into_iter()
-            .reduce(Flow::or)
-            .unwrap_or_else(|| Flow::of(Columns::unknown(Value::Open)));
-        flow.obstacle = flow.obstacle.or(flow.fallible.take());
-        // This is how an application looks up the API key of a request. There is no key here, and
-        // an agent cannot send one, so what is found tells it nothing.
-        if !headers.is_empty() && headers.len() == arguments.len() {
-            flow.obstacle
-                .take_if(|obstacle| matches!(obstacle, Obstacle::Uses(..)));
-            flow.computes = false;
-        }
-        self.computes |= flow.computes;
-        self.is_fed_by_call |= flow.source().is_some();
-        (arguments, flow)
-    }
-}
-
-/// The places of the arguments that the call gives as null, or leaves to a default of null.
-fn nulls(call: &Call, routine: &Routine) -> Vec<usize> {
-    let inputs = Vec::from_iter(routine.signature.iter().flat_map(|it| it.inputs()));
-    let defaults = single_query::defaults(routine);
-    let is_null = |place: &usize| match call.arguments.get(*place) {
-        _ if inputs[*place].passing == Passing::Variadic => false,
-        Some(argument) => *place < call.by_position && matches!(argument.shape, Shape::Null),
-        None if call.by_position < call.arguments.len() => false,
-        None => (place + defaults.len())
-            .checked_sub(inputs.len())
-            .is_some_and(|at| defaults[at].starts_with("NULL::")),
-    };
-    (0..inputs.len()).filter(is_null).collect()
 }

@@ -111,6 +111,18 @@ impl Argument {
     }
 }
 
+/// Where the expression ends that starts an item of a select list, as the server prints one.
+pub(crate) fn item_end(tokens: &[Token], sql: &str, start: usize) -> Option<usize> {
+    let mut rest = TokenRange {
+        source: sql,
+        tokens: tokens.get(token_at(tokens, start)?..)?,
+    };
+    let next = [
+        ",", ")", ";", "as", "from", "where", "order", "limit", "union",
+    ];
+    Some(start + rest.until(&next).text().len())
+}
+
 /// The first `count` parts of the dotted name at `start`, with their dots.
 pub(crate) fn leading_parts(tokens: &[Token], start: usize, count: usize) -> Option<Range<usize>> {
     let next = (0..count).fold(token_at(tokens, start)?, |part, _| {

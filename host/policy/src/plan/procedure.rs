@@ -1,7 +1,7 @@
 //! Calls of the procedures that the policy lists. Their bodies do not pass the gate.
 
-use rowgate_model::catalog::{Attribute, Routine, Signature};
-use rowgate_model::name::excerpt;
+use rowgate_model::catalog::{Routine, Signature};
+use rowgate_model::name::{excerpt, quote};
 use rowgate_model::request::Field;
 use rowgate_model::{Cell, Code, Failure, Result, RowSet};
 
@@ -47,14 +47,16 @@ impl<'a> ApprovedCall<'a> {
         &self.arguments
     }
 
-    /// Where it returns rows of a table with masked columns: the others.
-    pub fn only_columns(&self) -> Option<Vec<&'a Attribute>> {
-        let policy = &*self.actor.policy;
-        Some(
-            policy
-                .visible_columns(policy.masked_rows(self.signature.result)?)
-                .collect(),
-        )
+    /// What to select from a call of it on Postgres, in place of `*`: a table's columns that are
+    /// not masked, or JSON without its masked members.
+    pub fn select_list(&self) -> Option<String> {
+        let (policy, name) = (&*self.actor.policy, quote(&self.routine.name));
+        if let Some(members) = policy.masked_members(self.routine) {
+            let value = members.removed_from(&name, self.signature);
+            return Some(format!("{value} as {name}"));
+        }
+        let columns = policy.visible_columns(policy.masked_rows(self.signature.result)?);
+        Some(Vec::from_iter(columns.map(|it| quote(&it.name))).join(", "))
     }
 
     /// Its result, less the columns that a masked one flows into.

@@ -1,7 +1,7 @@
 //! Carries masks and filters into the application's views and functions.
 //!
 //! A view gets a mask on each column that derives from a masked one. A view or a function over
-//! filtered rows is marked, for the gate to put its query in its place. So is a function that a masked
+//! filtered rows is marked, for the gate to put its query in its place. So is one that a masked
 //! value could make fail, which then gets nulls. Either is closed only where that is not enough.
 
 use std::collections::{HashMap, HashSet};
@@ -59,8 +59,9 @@ impl Tables {
             }
         }
         for (id, flow) in &mut lineage.functions {
-            let has_columns = |it: &&Routine| result_columns(it, catalog).is_some();
-            match catalog.routines.get(*id).filter(has_columns) {
+            let has_parts =
+                |it: &&Routine| result_columns(it, catalog).is_some() || flow.members().is_some();
+            match catalog.routines.get(*id).filter(has_parts) {
                 _ if flow.fallible.is_none() => {}
                 Some(routine) if routines.may_inline(routine) => inlined.extend([*id]),
                 _ => flow.obstacle = flow.obstacle.take().or(flow.fallible.clone()),
@@ -102,6 +103,13 @@ impl Tables {
                 policy.close(Code::ColumnDenied, obstacle.to_string());
             }
             _ => {}
+        }
+        if let Some(obstacle) = &flow.fallible {
+            policy.could_fail_on_masked = true;
+            // Written out, it would run with the caller's rights.
+            if policy.bypasses_rls {
+                policy.close(Code::ColumnDenied, obstacle.to_string());
+            }
         }
         for (place, column) in view
             .columns

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use rowgate_model::catalog::{Id, Relation, Routine};
 
 use super::Policy;
-use crate::lineage::{self, Flow, ResultColumn};
+use crate::lineage::{self, Flow, Members, ResultColumn};
 use crate::{Footprint, Mask};
 
 /// The security definer functions that row-level security itself relies on.
@@ -33,6 +33,21 @@ impl Policy {
     /// Absent where it has nothing to do with any masked column.
     pub(crate) fn flow_of(&self, routine: &Routine) -> Option<&Flow> {
         self.composed.lineage.functions.get(&routine.id)
+    }
+
+    /// Present where its result is JSON, and leaving these out of it is enough.
+    pub(crate) fn masked_members(&self, routine: &Routine) -> Option<&Members> {
+        self.flow_of(routine)
+            .filter(|flow| flow.obstacle.is_none())?
+            .members()
+    }
+
+    /// What runs in the place of this view, where that is written out.
+    pub(crate) fn query_of<'a>(&'a self, view: &'a Relation) -> Option<&'a str> {
+        let flow = self.composed.lineage.views.get(&view.id);
+        let safe = flow.and_then(|flow| flow.safe_query.as_deref());
+        let sql = safe.or(view.definition.as_ref().map(|it| it.text()))?;
+        Some(sql.trim_end().trim_end_matches(';')).filter(|_| self.table(view).is_written_out())
     }
 
     /// Whether the query of this view names a masked column.

@@ -75,6 +75,8 @@ pub(crate) struct TablePolicy {
     /// Whether it is a view of, or a parent of, a table whose rows are filtered. Except on
     /// Postgres, also a view whose query names a masked column.
     pub has_filter_beneath: bool,
+    /// Whether it is a view that a masked value could make fail, if it ran as it is.
+    pub could_fail_on_masked: bool,
     pub bypasses_rls: bool,
     pub description: Option<String>,
     pub column_descriptions: BTreeMap<String, String>,
@@ -136,7 +138,12 @@ impl TablePolicy {
 
     /// Whether a statement cannot read it as it is.
     pub fn is_restricted(&self) -> bool {
-        self.has_masks() || self.is_filtered()
+        self.has_masks() || self.is_filtered() || self.could_fail_on_masked
+    }
+
+    /// For a view: whether its query must take its place.
+    pub fn is_written_out(&self) -> bool {
+        self.has_filter_beneath || self.could_fail_on_masked
     }
 
     /// The primary key of `table`, unless it has none or a part is masked.

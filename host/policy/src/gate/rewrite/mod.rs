@@ -17,7 +17,7 @@ use rowgate_model::catalog::{Id, Object, Relation, Routine};
 use rowgate_model::{Cell, Code, Failure, Result};
 
 use super::fence;
-use super::inline::{self, Inlining};
+use super::inline::{self, Replacement};
 use super::review::{Cuts, Passed};
 use super::statement::Statement;
 use crate::Actor;
@@ -78,6 +78,7 @@ pub(super) fn rewrite(
     if restricted.is_empty()
         && rewriter.fenced_calls(&source).is_empty()
         && rewriter.inlined_calls(&source).is_empty()
+        && passed.cuts.members.is_empty()
     {
         return Ok(None);
     }
@@ -148,7 +149,7 @@ impl<'a> Rewriter<'a> {
 
     fn fenced_calls<'s>(&self, source: &Source<'s>) -> Vec<&'s FromCall> {
         let is_fenced = |call: &&FromCall| {
-            source.cuts.contains_key(&call.at)
+            source.cuts.columns.contains_key(&call.at)
                 || (self.needs_fences && fence::is_merged_call(self.actor, call))
         };
         source.uses.from_calls.iter().filter(is_fenced).collect()
@@ -175,7 +176,7 @@ impl<'a> Rewriter<'a> {
                 "Query the tables directly.",
             ));
         }
-        let kept = source.cuts.get(&at);
+        let kept = source.cuts.columns.get(&at);
         let has_disguise = kept.into_iter().flatten().any(|(_, mask)| mask.is_some());
         let outer = std::mem::replace(&mut self.keeps_values, has_disguise);
         self.depth += 1;
@@ -186,7 +187,22 @@ impl<'a> Rewriter<'a> {
         )?;
         self.depth -= 1;
         self.keeps_values = outer;
-        let inlining = Inlining {
+        self.replacement(source, at, routine)?
+            .splice_query(&query, splices)
+    }
+
+    fn replacement<'s>(
+        &mut self,
+        source: &Source<'s>,
+        at: usize,
+        routine: &'s Routine,
+    ) -> Result<Replacement<'s>>
+    where
+        'a: 's,
+    {
+        let (policy, kept) = (&self.actor.policy, source.cuts.columns.get(&at));
+        let members = source.cuts.members.get(&at);
+        Ok(Replacement {
             actor: self.actor,
             routine,
             invocation: Invocation::of(at, source.tokens, source.sql).ok_or_else(cannot_rewrite)?,
@@ -195,8 +211,8 @@ impl<'a> Rewriter<'a> {
             names_output: source.uses.named_outputs.contains(&at),
             kept,
             cut: kept.map(|kept| self.cut(kept)),
-        };
-        inlining.splice(&query, splices)
+            members: members.and_then(|_| policy.masked_members(routine)),
+        })
     }
 
     fn spliced(&mut self, source: &Source<'_>, kept: Range<usize>) -> Result<(String, Positions)> {
@@ -214,21 +230,29 @@ impl<'a> Rewriter<'a> {
             let closing = self.closing(used, table, conditions.get(&used.at).copied());
             self.replace_mention(source, (used, table), closing, &mut splices)?;
         }
-        let mut inlined = HashSet::new();
+        let mut replaced = HashSet::new();
         for (call, routine) in self.inlined_calls(source) {
             let at = call.at.ok_or_else(cannot_rewrite)?;
             self.inline(source, at, routine, &mut splices)?;
-            inlined.insert(at);
+            replaced.insert(at);
+        }
+        for (at, id) in &source.cuts.members {
+            let routine = self.actor.policy.catalog.routines.get(*id);
+            if replaced.insert(*at) {
+                self.replacement(source, *at, routine.ok_or_else(cannot_rewrite)?)?
+                    .splice_call(&mut splices)?;
+            }
         }
         for call in self
             .fenced_calls(source)
             .iter()
-            .filter(|it| !inlined.contains(&it.at))
+            .filter(|it| !replaced.contains(&it.at))
         {
             fence::around(
                 call,
                 source
                     .cuts
+                    .columns
                     .get(&call.at)
                     .map(|kept| self.cut(kept))
                     .as_deref(),
@@ -270,7 +294,7 @@ impl<'a> Rewriter<'a> {
             path,
             is_view: true,
             names_masked,
-            cuts: &Cuts::new(),
+            cuts: &Cuts::default(),
         };
         self.count(sql.len())?;
         Ok(with_room(|| self.spliced(&source, 0..sql.len()))?.0)
@@ -306,7 +330,7 @@ impl<'a> Rewriter<'a> {
             path: self.actor.search_path(),
             is_view: false,
             names_masked: false,
-            cuts: &Cuts::new(),
+            cuts: &Cuts::default(),
         };
         let restricted = self.restricted(&source);
         let is_ours = |used: &RelationUse| {

@@ -179,11 +179,7 @@ impl Rewriter<'_> {
 
     /// What the subquery for `table` selects from.
     fn rows(&mut self, used: &RelationUse, table: &Relation) -> Result<String> {
-        let Some(definition) = table
-            .definition
-            .as_ref()
-            .filter(|_| self.actor.policy.table(table).has_filter_beneath)
-        else {
+        let Some(sql) = self.actor.policy.query_of(table) else {
             self.subqueries += 1 + self
                 .actor
                 .policy
@@ -198,7 +194,6 @@ impl Rewriter<'_> {
                 table.full_name()
             ));
         };
-        let sql = definition.text().trim_end().trim_end_matches(';');
         let names_masked = self.actor.policy.names_masked(table);
         Ok(format!(
             "({})",

@@ -1,0 +1,125 @@
+//! Finds where in the JSON that a function builds the masked values land.
+//!
+//! It knows a few forms, in which the keys and the nesting are fixed by the code. Any other makes
+//! the JSON masked as a whole.
+
+use super::columns::{Columns, Value};
+use super::members::{Members, Step};
+use super::query::{Call, Expr, Part, Shape};
+use super::trace::Tracer;
+
+type Paths = Vec<Vec<Step>>;
+
+impl Tracer<'_, '_> {
+    /// For a call of one of Postgres's own functions, whose arguments have these `values`.
+    pub fn members_built_by(&self, call: &Call, values: Vec<Value>) -> Option<Members> {
+        let arguments = call.arguments.iter().zip(values);
+        let arguments = arguments.map(|(argument, value)| self.paths_in(argument, &value));
+        let arguments = Vec::from_iter(arguments);
+        let name = call.name.name.replace("jsonb", "json");
+        Members::at(match name.as_str() {
+            "to_json" | "row_to_json" | "json_strip_nulls" => arguments.concat(),
+            "json_agg" | "json_build_array" => under(&Step::Element, arguments.concat()),
+            "json_build_object" => {
+                let keys = call.arguments.iter().step_by(2);
+                let values = arguments.into_iter().skip(1).step_by(2);
+                let members = keys
+                    .zip(values)
+                    .map(|(key, paths)| member(key.literal(), paths));
+                members.flatten().collect()
+            }
+            _ => return None,
+        })
+    }
+
+    /// To the masked parts of its JSON form. The empty path is to all of it.
+    fn paths_in(&self, expr: &Expr, value: &Value) -> Paths {
+        let Some(row) = self.row_named_by(expr) else {
+            return paths_of(value);
+        };
+        let columns = row.iter();
+        let members = columns.map(|it| member(it.name.as_deref(), paths_of(&it.value)));
+        members.flatten().collect()
+    }
+
+    /// Present only where it can mean nothing else. What has one column may be that column itself.
+    fn row_named_by(&self, expr: &Expr) -> Option<Columns> {
+        let row = match expr.names.first().filter(|_| expr.is_name())?.as_slice() {
+            [name] if self.column(name).is_none() => self.row(name),
+            [name, star] if star == "*" => self.row(name),
+            _ => None,
+        };
+        row.filter(|row| row.count().is_some_and(|count| count > 1))
+    }
+
+    /// With text on either side, `||` would put a member wherever that text says.
+    pub fn concatenates_jsonb(&self, operator: &str, operands: &[Expr; 2]) -> bool {
+        operator == "||"
+            && operands.iter().any(|it| self.is_jsonb(it))
+            && operands.iter().all(|it| self.takes_jsonb(it))
+            && self.is_postgres_own(operator)
+    }
+
+    /// A literal takes on the type of what it meets.
+    fn takes_jsonb(&self, expr: &Expr) -> bool {
+        matches!(expr.shape, Shape::Literal(_)) || self.is_jsonb(expr)
+    }
+
+    fn is_jsonb(&self, expr: &Expr) -> bool {
+        super::with_room(|| match (&expr.shape, expr.calls.first()) {
+            (Shape::Cast(_, to), _) => *to == "jsonb",
+            (Shape::Operator(name, operands), _) => self.concatenates_jsonb(name, operands),
+            // The server gives all of its results one type.
+            (Shape::Choice(branches), _) => branches
+                .iter()
+                .any(|it| it.part != Part::Test && self.is_jsonb(&it.expr)),
+            (Shape::Name, _) => matches!(expr.names.concat().as_slice(), [name]
+                if self.jsonb_variables.contains(name) && self.column(name).is_none()),
+            (Shape::Call, Some(call)) => {
+                let routines = self.routines(call);
+                let mut results = routines.iter().map(|it| {
+                    let declared = it.signature.as_ref()?.declared_result.as_deref();
+                    declared.filter(|ty| *ty == "jsonb")
+                });
+                self.infallible(call) == Some("jsonb")
+                    || (!routines.is_empty() && results.all(|it| it.is_some()))
+            }
+            _ => false,
+        })
+    }
+}
+
+/// Those of `a || b`, where either has these `members`. An object becomes an element if the other
+/// is no object.
+pub(super) fn concatenated(members: &Members) -> Option<Members> {
+    let in_object = members
+        .paths()
+        .filter(|it| it.first() != Some(&Step::Element));
+    Members::at(
+        members
+            .paths()
+            .chain(under(&Step::Element, in_object.collect())),
+    )
+}
+
+fn paths_of(value: &Value) -> Paths {
+    match value.members() {
+        Some(members) => members.paths().collect(),
+        None => Vec::from_iter(value.is_masked().then(Vec::new)),
+    }
+}
+
+/// Under a key that is not known, a masked value spoils the whole object.
+fn member(key: Option<&str>, paths: Paths) -> Paths {
+    match key {
+        Some(key) => under(&Step::Key(key.into()), paths),
+        None => Vec::from_iter(paths.first().map(|_| Vec::new())),
+    }
+}
+
+fn under(step: &Step, mut paths: Paths) -> Paths {
+    paths
+        .iter_mut()
+        .for_each(|path| path.insert(0, step.clone()));
+    paths
+}
