@@ -7,7 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use rowgate_model::catalog::{ANON, Catalog, Id, Object, Origin, Relation, RelationKind, Routine};
+use rowgate_model::catalog::{
+    ANON, Catalog, Id, Object, Origin, Relation, RelationKind, Routine, is_built_upon,
+};
 use rowgate_model::{Claims, Identity, Result, Role, Setting};
 use rowgate_policy::{Actor, Footprint, Policies, Rules, TableRules};
 use serde_json::json;
@@ -148,14 +150,16 @@ fn refused_functions(actor: &Actor, is_of_kind: fn(&Routine) -> bool) -> Vec<Pro
     names.into_iter().filter_map(proposal).collect()
 }
 
-/// Those that read a table with row-level security by their owner's rights.
+/// Those that read a table with row-level security, or one of Supabase's, by their owner's rights.
 fn refused_views(actor: &Actor) -> Vec<Proposal> {
     let catalog = actor.policy().catalog();
     let goes_around = |view: &&Relation| {
         view.kind == RelationKind::View
             && !view.security_invoker
             && actor.may_select(view)
-            && catalog.sources(view).any(|table| table.rls)
+            && catalog
+                .sources(view)
+                .any(|table| table.rls || is_built_upon(table))
             && !actor.may_read(view)
     };
     let proposal = |view: &Relation| {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use crate::objects::*;
 pub use api::{Api, PreRequest, StoredSetting};
 pub use snapshot::Snapshot;
-pub use supabase::is_supabase_schema;
+pub use supabase::{is_built_upon, is_supabase_schema};
 
 use crate::Engine;
 use crate::name::Name;

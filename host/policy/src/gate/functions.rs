@@ -178,7 +178,8 @@ impl<'a> Review<'a> {
         } else {
             routine.full_name()
         };
-        if !(builtin || place.is_behind_api || self.policy.opens_functions_of(&routine.schema)) {
+        let is_applications = place.is_behind_api || place.is_of_type;
+        if !(builtin || is_applications || self.policy.opens_functions_of(&routine.schema)) {
             return Err(unexposed(
                 Code::FunctionDenied,
                 &format!("The function {name}"),

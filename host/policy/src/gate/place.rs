@@ -38,6 +38,9 @@ pub(super) struct Place {
     /// Whether it was reached through a view or a function that is open, and so may use the schemas
     /// that are not.
     pub is_behind_api: bool,
+    /// Whether it is a check, a cast or an operator that comes with a type. It may then call the
+    /// functions of any schema, though not read its tables.
+    pub is_of_type: bool,
     /// Whether [lineage](crate::lineage) has followed masked columns through the calls here, so
     /// that the view or the function around them answers for those.
     pub is_followed: bool,
@@ -58,6 +61,14 @@ impl Place {
         self.holder != Holder::Agent
     }
 
+    /// The same, for what a type brings along.
+    pub fn of_type(&self) -> Self {
+        Self {
+            is_of_type: true,
+            ..self.clone()
+        }
+    }
+
     /// The place of the query of a view that is read from here.
     pub fn within(&self, reader: Reader) -> Self {
         let session_path = Rc::clone(&self.session_path);
@@ -67,6 +78,7 @@ impl Place {
             holder: Holder::View,
             reader,
             is_behind_api: true,
+            is_of_type: self.is_of_type,
             is_followed: true,
         }
     }

@@ -7,7 +7,6 @@ use rowgate_model::{Code, Failure};
 use super::functions;
 use super::place::{Holder, Place, Reader};
 use super::review::{Refusal, Review, Verdict, Visit};
-use crate::Policy;
 use crate::allowlist;
 use crate::parser::definition;
 use crate::parser::uses::RelationUse;
@@ -31,12 +30,7 @@ impl<'a> Review<'a> {
         ) {
             return Ok(());
         }
-        let is_hidden = if place.is_behind_api {
-            Policy::hides
-        } else {
-            Policy::closes
-        };
-        if is_hidden(self.policy, relation) && !allowlist::is_harmless_view(relation) {
+        if self.is_hidden_from(place, relation) && !allowlist::is_harmless_view(relation) {
             return Err(self.actor.hidden(relation, &used.name).into());
         }
         let children = if used.with_children {
@@ -87,6 +81,15 @@ impl<'a> Review<'a> {
         }
         self.ensure_rewritable(relation, used, reader, place)?;
         self.rows_of(relation, place)
+    }
+
+    fn is_hidden_from(&self, place: &Place, relation: &Relation) -> bool {
+        if !place.is_behind_api {
+            return self.policy.closes(relation);
+        }
+        // Without row-level security, nothing else would stop a view that has its owner's rights.
+        let is_guarded = relation.rls || matches!(place.reader, Reader::Caller | Reader::Excused);
+        self.policy.hides(relation) && !(self.policy.table(relation).is_built_upon && is_guarded)
     }
 
     fn may_read_whole(&self, relation: &Relation) -> bool {

@@ -125,6 +125,7 @@ impl<'a> Review<'a> {
             holder: Holder::Agent,
             reader: Reader::Caller,
             is_behind_api: false,
+            is_of_type: false,
             is_followed: false,
         };
         review.uses(uses, &[], &place)?;

@@ -109,7 +109,7 @@ impl<'a> Review<'a> {
         }
         self.types.present.insert(id);
         for check in ty.checks.iter().filter(|_| made) {
-            let inside = place.called(self.policy.opens_schema(&ty.schema));
+            let inside = place.of_type().called(self.policy.opens_schema(&ty.schema));
             let verdict = definition::as_expressions(check)
                 .map_err(Refusal::from)
                 .and_then(|uses| self.uses(uses, &[], &inside));
@@ -174,6 +174,10 @@ impl<'a> Review<'a> {
     }
 
     fn operator(&mut self, operator: &Operator, place: &Place) -> Verdict {
+        let place = &match self.policy.opens_schema(&operator.schema) {
+            true => place.of_type(),
+            false => place.clone(),
+        };
         let verdict = operator
             .routines
             .iter()
@@ -200,7 +204,7 @@ impl<'a> Review<'a> {
                 let cast = casts.swap_remove(at);
                 let verdict = cast
                     .routine
-                    .map_or(Ok(()), |id| self.routine_by_id(id, place));
+                    .map_or(Ok(()), |id| self.routine_by_id(id, &place.of_type()));
                 verdict.map_err(|inner| self.refused("cast that it may need", &inner))?;
                 self.value_of(cast.target, false, place)?;
             } else if let Some(at) = self

@@ -76,7 +76,8 @@ impl Body {
         for round in 0.. {
             let before = tracer.variables.clone();
             for (query, piece) in self.0.iter().filter(|(_, piece)| may_run(piece)) {
-                let row = row_of(&mut tracer, query);
+                tracer.spreads_row = !piece.is_query;
+                let row = tracer.query(query);
                 match &piece.fate {
                     Fate::Tested => tracer.refuse("depends on", row.whole()),
                     Fate::Returned => returned = either(returned, result.fit(row, &mut tracer)),
@@ -204,19 +205,6 @@ fn as_in_catalog(type_name: &str) -> String {
         other => other,
     }
     .to_owned()
-}
-
-/// A variable that stands alone is the row that it holds.
-fn row_of(tracer: &mut Tracer<'_, '_>, query: &Query) -> Columns {
-    let row = tracer.query(query);
-    let variable = query.only_value().filter(|only| only.is_name());
-    match variable.map(|only| only.names.concat()).as_deref() {
-        Some([name]) => tracer
-            .row(name)
-            .filter(|held| held.count() != Some(1))
-            .unwrap_or(row),
-        _ => row,
-    }
 }
 
 fn assign(

@@ -33,7 +33,16 @@ impl<'a> Tracer<'_, 'a> {
         rows.cloned().reduce(Columns::or)
     }
 
-    pub fn sources_named(&self, name: &str) -> impl Iterator<Item = &Columns> {
+    /// Present only where it can mean nothing else.
+    pub fn row_named_by(&self, expr: &Expr) -> Option<Columns> {
+        match expr.names.first().filter(|_| expr.is_name())?.as_slice() {
+            [name] if self.column(name).is_none() => self.row(name),
+            [name, star] if star == "*" => self.row(name),
+            _ => None,
+        }
+    }
+
+    fn sources_named(&self, name: &str) -> impl Iterator<Item = &Columns> {
         let sources = self.sources.iter();
         sources.filter_map(move |(alias, row)| (alias.as_deref() == Some(name)).then_some(row))
     }

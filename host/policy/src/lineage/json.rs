@@ -34,22 +34,14 @@ impl Tracer<'_, '_> {
 
     /// To the masked parts of its JSON form. The empty path is to all of it.
     fn paths_in(&self, expr: &Expr, value: &Value) -> Paths {
-        let Some(row) = self.row_named_by(expr) else {
+        // What has one column may be that column itself.
+        let is_row = |row: &Columns| row.count().is_some_and(|count| count > 1);
+        let Some(row) = self.row_named_by(expr).filter(is_row) else {
             return paths_of(value);
         };
         let columns = row.iter();
         let members = columns.map(|it| member(it.name.as_deref(), paths_of(&it.value)));
         members.flatten().collect()
-    }
-
-    /// Present only where it can mean nothing else. What has one column may be that column itself.
-    fn row_named_by(&self, expr: &Expr) -> Option<Columns> {
-        let row = match expr.names.first().filter(|_| expr.is_name())?.as_slice() {
-            [name] if self.column(name).is_none() => self.row(name),
-            [name, star] if star == "*" => self.row(name),
-            _ => None,
-        };
-        row.filter(|row| row.count().is_some_and(|count| count > 1))
     }
 
     /// With text on either side, `||` would put a member wherever that text says.

@@ -194,15 +194,4 @@ impl Query {
             ..Select::default()
         })))
     }
-
-    /// The expression, if it selects one and reads nothing.
-    pub fn only_value(&self) -> Option<&Expr> {
-        match &self.body {
-            Body::Select(select) if select.sources.is_empty() => match select.items.as_slice() {
-                [Item::Value(_, only)] => Some(only),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
 }

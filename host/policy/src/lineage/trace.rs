@@ -22,6 +22,8 @@ pub(super) struct Tracer<'s, 'a> {
     pub is_function: bool,
     pub variables: HashMap<String, Columns>,
     pub jsonb_variables: HashSet<String>,
+    /// Whether the query is one expression, so that a row which stands alone in it is its result.
+    pub spreads_row: bool,
     /// Each with its alias.
     pub sources: Vec<(Option<String>, Columns)>,
     ctes: Vec<(String, Columns)>,
@@ -48,6 +50,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             is_function,
             variables: HashMap::new(),
             jsonb_variables: HashSet::new(),
+            spreads_row: false,
             sources: Vec::new(),
             ctes: Vec::new(),
             steps: 0,
@@ -171,6 +174,13 @@ impl<'s, 'a> Tracer<'s, 'a> {
         }
         for item in &select.items {
             columns.append(self.item(item, &all));
+        }
+        if let [Item::Value(_, only)] = select.items.as_slice()
+            && self.spreads_row
+            && self.depth == 1
+        {
+            let row = self.row_named_by(only);
+            columns = row.filter(|row| row.count() != Some(1)).unwrap_or(columns);
         }
         // Except on Postgres, a condition may use the names of the result's columns.
         if !self.survey.catalog.engine.is_postgres() {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use rowgate_model::catalog::{Catalog, Id, Object, Relation, RelationKind, ValueType};
+use rowgate_model::catalog::{self, Catalog, Id, Object, Relation, RelationKind, ValueType};
 use rowgate_model::{Grammar, Result, Verb};
 
 use super::layers::written_sources;
@@ -65,6 +65,9 @@ impl Tables {
                     Visibility::Shown
                 }
             };
+            table.is_built_upon = table.visibility == Visibility::Internal
+                && entries.default != Access::Hidden
+                && catalog::is_built_upon(relation);
             table.is_opened_by_name = entries.opens(relation);
             table.is_hidden_by_name = entries.hides(relation);
             if let Some((entry, at)) = entry {
@@ -113,6 +116,7 @@ impl Tables {
             }
             let access = entries.access(relation).unwrap_or(entries.default);
             table.is_hidden_by_name |= entries.hides(relation);
+            table.is_built_upon &= access != Access::Hidden;
             if access < Access::ReadWrite {
                 table.verbs.clear();
             }

@@ -40,6 +40,8 @@ pub(crate) struct TablePolicy {
     /// Whether its schema is closed, so that only the application's own views and functions may
     /// read it.
     pub is_unexposed: bool,
+    /// Whether those may read it, although it is Supabase's own.
+    pub is_built_upon: bool,
     pub verbs: BTreeSet<Verb>,
     /// Absent where the verbs are the default ones, of which a table gets those that suit it.
     pub(super) verbs_at: Option<At>,
