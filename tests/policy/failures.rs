@@ -18,6 +18,9 @@ const WORKED_OUT: &[&str] = &[
     "with w as materialized (select id, json_build_object(tax, tax::int) from shop) select id from w",
     "select id, parsed(max(tax)) from shop group by id",
     "select id from v2",
+    "with recursive r as (select id, (tax || '')::varchar(9) as path, 0 as depth from shop
+        union all select id, path::int::varchar(9), 1 from r where depth = 0) select id from r where depth = 0",
+    "select id, case when id > 0 then parsed(tax)::numeric(5, 2) end as n, parsed(tax)::numeric(5, 2) from shop",
 ];
 
 const BENEATH: &str = "
@@ -35,6 +38,8 @@ fn a_view_does_not_work_out_a_removed_column_that_could_fail() {
         BENEATH,
         &String::from_iter(views),
         "create view unpivoted as select id from shop, lateral (values (parsed(tax)), (1)) v;
+         create view spread as select id, unnest(array[1, 2]) + parsed(tax) as n from shop;
+         create function total() returns bigint language sql as 'select sum(id) from v2';
          create view with_last4 as select id, tax, parsed(tax) from shop;
          create function counted() returns bigint language plpgsql
             as 'declare n bigint; begin select count(*) into n from v2; return n; end';
@@ -49,10 +54,12 @@ fn a_view_does_not_work_out_a_removed_column_that_could_fail() {
         assert_eq!(agent.sql(&sql).rows(), json!([[10]]), "{query}");
     }
     assert_eq!(agent.sql("select sum(id) from ids()").rows(), json!([[10]]));
+    assert_eq!(agent.sql("select total()").rows(), json!([[10]]));
     agent.sql("select id from unpivoted").fails("column-denied");
+    agent.sql("select id from spread").fails("column-denied");
     agent.sql("select counted()").fails("function-denied");
     agent.sql("select listed()").fails("function-denied");
-    for name in ["unpivoted", "counted", "listed"] {
+    for name in ["unpivoted", "spread", "counted", "listed"] {
         let why = format!("{name} is closed: it could fail for some values of the masked column");
         assert_contains(agent.log(), &why);
     }
@@ -68,17 +75,60 @@ fn a_view_with_its_owners_rights_is_closed_only_if_postgres_would_work_that_colu
         BENEATH,
         "create view barrier with (security_barrier) as select id, tax::int * 2 as n from shop;
          create view summed as select id, sum(tax::int) from shop group by id limit 9;
-         create view volatile as select id, parsed(tax) from shop;",
+         create view looked_up as select id, exists (select from shop i where i.tax::int = s.id) from shop s limit 9;
+         create view harmless as with w as materialized (
+            select id, nullif(tax, '') a, split_part(tax, '@', 1) b, array_agg(tax) over () c from shop) table w;
+         create view volatile as select id, parsed(tax) from shop;
+         alter table shop enable row level security;
+         create policy any_row on shop using (random() < 2);
+         create view invoking with (security_invoker) as table shop;
+         create view guarded as select id, (select max(tax::int) from invoking) from shop;",
     ]);
-    let excused = ["skipped", "barrier", "summed", "volatile"]
-        .map(|view| format!("policy.tables.{view}.bypass_rls = true\n"));
+    let excused = [
+        "skipped",
+        "barrier",
+        "summed",
+        "looked_up",
+        "harmless",
+        "volatile",
+        "guarded",
+    ]
+    .map(|view| format!("policy.tables.{view}.bypass_rls = true\n"));
     let mut agent = member(&database, &[MASK, &excused.concat()].concat());
-    for view in ["skipped", "barrier", "summed"] {
+    for view in ["skipped", "barrier", "summed", "looked_up", "harmless"] {
         let sql = format!("select sum(id) from {view}");
         assert_eq!(agent.sql(&sql).rows(), json!([[10]]), "{view}");
     }
-    agent.sql("select id from volatile").fails("column-denied");
-    assert_contains(agent.log(), "volatile is closed: it could fail");
+    for view in ["volatile", "guarded"] {
+        let sql = format!("select id from {view}");
+        agent.sql(&sql).fails("column-denied");
+        assert_contains(agent.log(), &format!("{view} is closed: it could fail"));
+    }
+}
+
+#[test]
+fn a_policy_that_fails_quotes_no_masked_value() {
+    let database = Database::with(&[
+        TABLES,
+        BENEATH,
+        "create table direct as select 1 as id;
+         create table by_call as select 1 as id;
+         alter table direct enable row level security;
+         alter table by_call enable row level security;
+         create policy p on direct using (id in (select tax::int from shop));
+         create policy p on by_call using (id = first_tax());
+         create view above with (security_invoker) as table direct;",
+    ]);
+    let mut agent = member(&database, MASK);
+    for relation in ["direct", "by_call", "above"] {
+        let answer = agent.sql(&format!("table {relation}"));
+        assert_contains(&answer.text, "Its message is withheld");
+        assert_lacks(answer.text, "MARK");
+    }
+    assert_contains(
+        agent.sql("select 1 / gone from shop").text,
+        "division by zero",
+    );
 }
 
 #[test]

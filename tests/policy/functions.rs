@@ -94,6 +94,63 @@ fn init_switches_on_a_view_around_the_policies_only_if_it_is_public_by_name_and_
 }
 
 #[test]
+fn an_applications_views_may_read_supabases_users_and_files_as_they_do_through_the_api() {
+    let database = teams(
+        "create schema vault;
+         create table storage.objects as select * from (values ('logo', true), ('payroll', false)) o (name, is_open);
+         alter table storage.objects enable row level security;
+         create policy open on storage.objects using (is_open);
+         create table vault.secrets as select 'key' as secret;
+         grant usage on schema vault to authenticated;
+         grant select on storage.objects, vault.secrets to authenticated;
+         create view files with (security_invoker) as select name from storage.objects;
+         create view all_files as select name from storage.objects;
+         create view me as select email from auth.users where id = auth.uid();
+         create view everyone as select email from auth.users;
+         create view secrets with (security_invoker) as table vault.secrets;",
+    );
+    let host = host().args(["--db", &database.url()]).user(ADA);
+    let mut unconfigured = host.agent();
+    assert_eq!(unconfigured.sql("table files").rows(), json!([["logo"]]));
+    unconfigured.sql("table me").fails("table-denied");
+
+    host.run(&["init", "--yes"]).exits(0);
+    let configured = host.clone().without_args().args(["--config", "host.toml"]);
+    let mut ada = configured.user(ADA).agent();
+    assert_eq!(ada.sql("table me").rows(), json!([[ADA]]));
+    for closed in [
+        "all_files",
+        "everyone",
+        "secrets",
+        "storage.objects",
+        "auth.users",
+    ] {
+        ada.sql(&format!("table {closed}")).fails("table-denied");
+    }
+    let only_listed = "policy = { default_access = 'hidden', tables.files.access = 'read-only' }";
+    let mut ada = database.configured(only_listed).user(ADA).agent();
+    ada.sql("table files").fails("table-denied");
+}
+
+#[test]
+fn a_type_may_call_private_functions_but_not_read_private_tables() {
+    let database = teams(
+        "create function private.is_even(int) returns bool language sql immutable as 'select $1 % 2 = 0';
+         create function private.is_team(n int) returns bool language sql as 'select n in (select id from private.teams)';
+         create domain private.even as int check (private.is_even(value));
+         create domain private.team as int check (private.is_team(value));
+         grant usage on schema private to authenticated;
+         grant select on private.teams to authenticated;
+         create function doubled(n int) returns private.even language sql as 'select 2 * n';",
+    );
+    let mut ada = database.configured("").user(ADA).agent();
+    assert_eq!(ada.sql("select doubled('2')").rows(), json!([[4]]));
+    for sql in ["select private.is_even(2)", "select 2::private.team"] {
+        ada.sql(sql).fails("function-denied");
+    }
+}
+
+#[test]
 fn the_guides_config_gives_functions_tools_and_pages() {
     let database = teams("");
     let config = include_str!("../../demo/teams/host.toml");

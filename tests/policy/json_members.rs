@@ -4,6 +4,7 @@ use super::composed::{FILTERS, MASK, TABLES, member};
 use super::*;
 
 const BENEATH: &str = "
+create table options as select '{\"on\": true}'::jsonb as extra, '{\"in\": ' as opening;
 create function card(wanted int) returns jsonb language sql
     as $$ select jsonb_build_object('name', name, 'tax', tax) from shop where id = wanted $$;
 create function cards() returns setof json language sql
@@ -34,6 +35,16 @@ fn cases() -> Vec<(&'static str, String, Option<Value>)> {
         ("json", of_two("json_build_object('n', count(*), 'shops', json_agg(s order by tax))"), json!({"n": 2})),
         ("jsonb", "return card(1);".into(), a.clone()),
         ("jsonb", "return card(9);".into(), Value::Null),
+        ("jsonb", "return card(1) -> 'name';".into(), json!("a")),
+        ("jsonb", of_first("to_jsonb(s) - 'tax' - 'org' - 'gone'"), json!({"id": 1, "name": "a"})),
+        ("jsonb", "return (select o.extra || card(1) from options o);".into(), json!({"name": "a", "on": true})),
+        ("json", of_first("json_build_object('name', name, 'part', nullif(split_part(tax, '@', 2), ''))"), a.clone()),
+        (
+            "json",
+            "declare first shop := s from shop s where id = 1; begin
+                if first.org <> 1 then return null; end if; return to_json(first); end;".into(),
+            json!({"id": 1, "org": 1, "name": "a", "gone": 0}),
+        ),
         ("jsonb", "return card(1) || '[1]';".into(), json!([a, 1])),
         (
             "jsonb",
@@ -63,6 +74,17 @@ fn cases() -> Vec<(&'static str, String, Option<Value>)> {
         ("json", "return (select to_json(l) from lonely() l);".into()),
         ("json", "return (select to_json(s) from (select card(1) as c) s);".into()),
         ("text", "return card(1);".into()),
+        ("json", "return (select json_agg(s) from shop s (a, b, c, d));".into()),
+        ("json", "return (select to_json(t) from (select id, s.*::text from shop s limit 1) t);".into()),
+        (
+            "json",
+            "declare r record; q record; begin select name, tax into r from shop; select r as held into q; return to_json(q); end;".into(),
+        ),
+        (
+            "json",
+            "declare r record := s from shop s (tax, b, c, id) limit 1; begin return to_json(r.tax); end;".into(),
+        ),
+        ("jsonb", "return (select o.opening || card(1) || '}' from options o);".into()),
         ("jsonb", "return card(1) -> 'tax';".into()),
         ("jsonb", "return to_jsonb(card(1)::text);".into()),
         ("jsonb", "return guess || card(1) || guess;".into()),

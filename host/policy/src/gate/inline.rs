@@ -335,12 +335,14 @@ impl Replacement<'_> {
     fn only_in_from(&self) -> Failure {
         let name = self.routine.full_name();
         let reason = format!(
-            "The function {name} reads something that the policy keeps back, which cannot be left out where it stands."
+            "The function {name} reads rows or columns that the policy leaves out, which cannot be done where it stands."
         );
         Failure::blocked(
             Code::FunctionDenied,
             reason,
-            format!("Call it by itself in FROM: select * from {name}(…)."),
+            format!(
+                "Call it by itself in FROM, without ROWS FROM or WITH ORDINALITY: select * from {name}(…)."
+            ),
         )
     }
 

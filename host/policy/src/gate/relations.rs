@@ -47,8 +47,8 @@ impl<'a> Review<'a> {
             return Err(Failure::locked(self.policy.shown(&used.name.to_string(), None)).into());
         }
         self.needs_fences |= place.is_stored() && !self.may_read_whole(relation);
-        self.computes_with_masked |=
-            !place.is_followed && self.policy.computes_with_masked(relation);
+        self.computes_with_masked |= (!place.is_followed || relation.is_table())
+            && self.policy.computes_with_masked(relation);
         let excused = self.policy.table(relation).bypasses_rls;
         // An excused view's own conditions stand in for row-level security.
         self.needs_fences |= excused && relation.definition.is_some();

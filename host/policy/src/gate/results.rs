@@ -27,12 +27,20 @@ impl<'a> Review<'a> {
         if verdict.is_ok() || place.is_stored() {
             return verdict;
         }
+        // Its call is replaced, which takes one that can mean no other function.
         if let ([routine], Some(at)) = (overloads, call.at)
-            && self.policy.masked_members(routine).is_some()
-            && self.takes_no_masked_rows(routine)
+            && let Some(flow) = self.policy.flow_of(routine)
+            && flow.obstacle.is_none()
+            && flow.has_open_value()
+            && routine
+                .types
+                .iter()
+                .all(|id| self.ensure_unmasked(*id).is_ok())
         {
-            self.computes_with_masked = true;
-            self.cuts.members.insert(at, routine.id);
+            self.computes_with_masked |= flow.computes;
+            if let Some(members) = flow.members() {
+                self.cuts.members.insert(at, (routine.id, members.clone()));
+            }
             return Ok(());
         }
         let is_alone = overloads.len() == 1;
@@ -72,10 +80,11 @@ impl<'a> Review<'a> {
     /// Absent where leaving out the others is not enough, or leaves nothing. A function that a
     /// masked value could make fail is inlined with nulls, which takes a call that can mean no other.
     fn kept_columns(&self, routine: &Routine, is_alone: bool) -> Option<Cut> {
+        let mut inputs = routine.signature.as_ref()?.inputs();
         let is_enough =
             self.policy.flow_of(routine).is_none_or(|flow| {
                 flow.obstacle.is_none() && (is_alone || flow.fallible.is_none())
-            }) && self.takes_no_masked_rows(routine);
+            }) && inputs.all(|input| self.policy.masked_rows(input.type_id).is_none());
         let columns = self
             .policy
             .shown_results(routine)
@@ -86,11 +95,6 @@ impl<'a> Review<'a> {
                 .map(|(column, mask)| (column.name.to_owned(), *mask))
                 .collect(),
         )
-    }
-
-    fn takes_no_masked_rows(&self, routine: &Routine) -> bool {
-        let mut inputs = routine.signature.iter().flat_map(|it| it.inputs());
-        inputs.all(|input| self.policy.masked_rows(input.type_id).is_none())
     }
 
     pub(super) fn ensure_clear_of_masks(&mut self, routine: &Routine) -> Verdict {

@@ -9,6 +9,7 @@ use rowgate_model::{Code, Failure};
 use super::place::{Holder, Place, Reader};
 use super::statement::Statement;
 use super::types_in_play::TypesInPlay;
+use crate::lineage::Members;
 use crate::parser::syntax::BASE_STACK;
 use crate::parser::uses::{Offset, Uses};
 use crate::{Actor, Definitions, Footprint, Policy};
@@ -78,8 +79,8 @@ pub(super) struct Passed {
 pub(super) struct Cuts {
     /// For one in `FROM`, the columns of its result that are not removed.
     pub columns: HashMap<usize, Cut>,
-    /// The function, where its JSON goes without some members.
-    pub members: BTreeMap<usize, Id>,
+    /// For one that returns JSON, the function and the members that are removed.
+    pub members: BTreeMap<usize, (Id, Members)>,
 }
 
 /// Each column with the mask that disguises it.

@@ -46,11 +46,11 @@ impl Body {
         let (catalog, path) = (survey.catalog, Path::of(routine));
         let (forms, result) = (self.forms(routine, catalog), result_form(routine, catalog));
         let parameters = routine.signature.iter().flat_map(|it| &it.parameters);
-        let mut tracer = Tracer::new(survey, path, true);
+        let mut tracer = Tracer::new(survey, path, None);
         let jsonb = forms
             .iter()
             .filter(|(_, it)| **it == Form::One("jsonb".into()));
-        tracer.jsonb_variables = jsonb.map(|(name, _)| (*name).to_owned()).collect();
+        tracer.scope.jsonb_variables = jsonb.map(|(name, _)| (*name).to_owned()).collect();
         let inputs = parameters.clone().filter(|it| it.passing != Passing::Out);
         let mut nulls = Vec::new();
         for (place, input) in inputs.enumerate() {
@@ -67,6 +67,7 @@ impl Body {
                 .chain([format!("${}", place + 1)])
             {
                 tracer
+                    .scope
                     .variables
                     .insert(name, Columns::one(None, value.clone()));
             }
@@ -74,7 +75,7 @@ impl Body {
         let may_run = |piece: &Piece| piece.needs.iter().all(|name| !nulls.contains(&name));
         let mut returned = None;
         for round in 0.. {
-            let before = tracer.variables.clone();
+            let before = tracer.scope.variables.clone();
             for (query, piece) in self.0.iter().filter(|(_, piece)| may_run(piece)) {
                 tracer.spreads_row = !piece.is_query;
                 let row = tracer.query(query);
@@ -87,21 +88,21 @@ impl Body {
             }
             // In PL/pgSQL, an output is a variable that has a number too.
             for (number, name) in (1..).zip(parameters.clone().map(|it| it.name.as_ref())) {
-                let value = name.and_then(|name| tracer.row(name));
+                let value = name.and_then(|name| tracer.scope.row(name));
                 if let Some(row) = value.filter(|row| row.whole().is_masked()) {
-                    tracer.variables.insert(format!("${number}"), row);
+                    tracer.scope.variables.insert(format!("${number}"), row);
                 }
             }
             if round == MAX_ROUNDS {
                 tracer.obstacle = Some(Obstacle::Unfollowed("it is too intricate".into()));
             }
-            if round == MAX_ROUNDS || tracer.variables == before {
+            if round == MAX_ROUNDS || tracer.scope.variables == before {
                 break;
             }
         }
         let mut outputs = Columns::default();
         for output in routine.signature.iter().flat_map(|it| it.outputs()) {
-            let variable = output.name.as_ref().and_then(|name| tracer.row(name));
+            let variable = output.name.as_ref().and_then(|name| tracer.scope.row(name));
             let value = variable.map_or(Value::Constant, |row| row.whole());
             outputs.append(Columns::one(None, value));
         }
@@ -110,7 +111,7 @@ impl Body {
         let columns = either(returned, columns).unwrap_or_default();
         // Whether an error was caught, and its message, would tell of the value.
         if tracer.computes && self.0.iter().any(|(_, it)| it.fate == Fate::Caught) {
-            let held = Value::any(tracer.variables.values().map(Columns::whole));
+            let held = Value::any(tracer.scope.variables.values().map(Columns::whole));
             let masked = held.unwrap_or_default().or(columns.whole());
             tracer.refuse("catches errors about", masked);
             tracer
@@ -218,8 +219,9 @@ fn assign(
             form if names.len() == 1 || row.count() == Some(1) => form.fit(row.clone(), tracer),
             form => form.fit(Columns::one(None, row.at(place)), tracer),
         };
-        let held = either(tracer.variables.remove(name), held);
+        let held = either(tracer.scope.variables.remove(name), held);
         tracer
+            .scope
             .variables
             .extend(held.map(|held| (name.clone(), held)));
     }

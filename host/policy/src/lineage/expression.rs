@@ -3,10 +3,10 @@
 use rowgate_model::catalog::{Origin, Passing, Routine};
 
 use super::columns::{Columns, Kind, Value};
-use super::infallible::ARGUMENTS_TYPE;
+use super::infallible::{ARGUMENTS_TYPE, takes_any};
 use super::query::{Branch, Call, Expr, Part, Shape};
 use super::trace::Tracer;
-use super::{Flow, Given, Obstacle, Subject, json};
+use super::{Flow, Given, Obstacle, Subject, skipping};
 use crate::parser::single_query;
 
 impl<'a> Tracer<'_, 'a> {
@@ -27,53 +27,8 @@ impl<'a> Tracer<'_, 'a> {
         value
     }
 
-    /// The source or the variable of that name.
-    pub fn row(&self, name: &str) -> Option<Columns> {
-        let rows = self.sources_named(name).chain(self.variables.get(name));
-        rows.cloned().reduce(Columns::or)
-    }
-
-    /// Present only where it can mean nothing else.
-    pub fn row_named_by(&self, expr: &Expr) -> Option<Columns> {
-        match expr.names.first().filter(|_| expr.is_name())?.as_slice() {
-            [name] if self.column(name).is_none() => self.row(name),
-            [name, star] if star == "*" => self.row(name),
-            _ => None,
-        }
-    }
-
-    fn sources_named(&self, name: &str) -> impl Iterator<Item = &Columns> {
-        let sources = self.sources.iter();
-        sources.filter_map(move |(alias, row)| (alias.as_deref() == Some(name)).then_some(row))
-    }
-
-    /// Absent if no source can have a column of that name.
-    pub fn column(&self, name: &str) -> Option<Value> {
-        Value::any(self.sources.iter().filter_map(|(_, row)| row.named(name)))
-    }
-
-    fn look_up(&self, parts: &[String]) -> Value {
-        // `row.name` is the call `name(row)` where there is no such column.
-        let field = |pair: &[String]| {
-            let row = self.row(&pair[0])?;
-            Some(match row.named(&pair[1]) {
-                _ if pair[1] == "*" => row.whole(),
-                column => column.unwrap_or_else(|| row.whole().into_kind(Kind::Fallible)),
-            })
-        };
-        // A qualifier that is no row's is a block's label, or the alias of a join's keys.
-        let bare = || {
-            let name = parts.last()?;
-            let rows = self.sources_named(name).map(Columns::whole);
-            let variable = self.variables.get(name).map(Columns::single);
-            Value::any(rows.chain(variable).chain(self.column(name)))
-        };
-        let qualified = Value::any(parts.windows(2).filter_map(field));
-        qualified.or_else(bare).unwrap_or(Value::Open)
-    }
-
     fn computed(&mut self, expr: &Expr) -> Value {
-        let mut parts = Vec::from_iter(expr.names.iter().map(|parts| self.look_up(parts)));
+        let mut parts = Vec::from_iter(expr.names.iter().map(|it| self.scope.look_up(it)));
         for window in &expr.windows {
             self.condition("sorts by", window);
         }
@@ -98,6 +53,7 @@ impl<'a> Tracer<'_, 'a> {
         let (arguments, flow) = self.call(call);
         let given = Value::any(arguments.iter().cloned()).unwrap_or_default();
         if self.routines(call).iter().any(|it| it.returns_set) {
+            self.item.makes_rows = true;
             self.refuse("joins by", given.clone());
             self.obstacle = self.obstacle.take().or(flow.obstacle.clone());
         }
@@ -112,7 +68,10 @@ impl<'a> Tracer<'_, 'a> {
             return taken.or(own);
         }
         let value = taken.or(own);
-        match self.infallible(call) {
+        match self
+            .infallible(call)
+            .filter(|_| takes_any(call, &arguments))
+        {
             Some(ARGUMENTS_TYPE) => value.with_members(None),
             Some(result) => {
                 let members = self.members_built_by(call, arguments);
@@ -130,13 +89,11 @@ impl<'a> Tracer<'_, 'a> {
         if !either.is_masked() {
             return either;
         }
-        if self.concatenates_jsonb(name, operands) {
-            let members = either.members().and_then(json::concatenated);
-            let kind = Kind::Typed("jsonb".into());
-            return either.into_kind(kind).with_members(members);
+        if let Some(value) = self.json_operator(name, operands, &values) {
+            return value;
         }
         let result = self.infallible_operator(name, &values);
-        either.into_kind(result.map_or(Kind::Fallible, |it| Kind::Typed(it.into())))
+        either.into_kind(result.unwrap_or(Kind::Fallible))
     }
 
     /// Picking one of several values cannot fail. But a branch that can would tell, by failing or
@@ -164,7 +121,7 @@ impl<'a> Tracer<'_, 'a> {
     /// In a view, a subquery or a call that filters by a masked column spoils only its own value.
     fn confined(&mut self, obstacle: Option<Obstacle>, value: Value) -> Value {
         match obstacle {
-            Some(Obstacle::Uses(_, column)) if !self.is_function => {
+            Some(Obstacle::Uses(_, column)) if self.view.is_some() => {
                 Value::masked(Kind::Fallible, column)
             }
             obstacle => {
@@ -195,6 +152,7 @@ impl<'a> Tracer<'_, 'a> {
         };
         let mut flows = Vec::new();
         for routine in self.routines(call) {
+            self.item.may_be_volatile |= !skipping::is_steady(routine);
             flows.push(match routine.origin {
                 Origin::Application => {
                     let (headers, nulls) = (headers.clone(), nulls(call, routine));

@@ -114,7 +114,7 @@ fn item(target: &Value) -> Item {
 /// What the server calls a column that has no alias, where that is plain.
 fn own_name(value: &Value) -> Option<String> {
     match kind(value)? {
-        ("ColumnRef", column) => Some(name(&column["fields"]).name),
+        ("ColumnRef", column) => Some(name(&column["fields"]).name).filter(|it| it != "*"),
         ("FuncCall", call) => Some(name(&call["funcname"]).name),
         ("TypeCast", cast) => own_name(&cast["arg"]),
         ("CoalesceExpr", _) => Some("coalesce".to_owned()),
@@ -214,6 +214,10 @@ fn shape(node: &Value) -> Option<Shape> {
         ("AExpr", of) if of["kind"] == AExprKind::AexprOp as i32 && !of["lexpr"].is_null() => {
             let operands = [expr(&of["lexpr"]), expr(&of["rexpr"])];
             Shape::Operator(name(&of["name"]).name, Box::new(operands))
+        }
+        ("AExpr", of) if of["kind"] == AExprKind::AexprNullif as i32 => {
+            let operands = [expr(&of["lexpr"]), expr(&of["rexpr"])];
+            Shape::Operator("nullif".to_owned(), Box::new(operands))
         }
         _ => return None,
     })

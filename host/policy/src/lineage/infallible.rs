@@ -10,7 +10,7 @@ use crate::parser::uses::COMPARISONS;
 /// Postgres's functions that fail for no value, by the type that they return.
 const INFALLIBLE: &[(&str, &str)] = &[
     (
-        "btrim concat concat_ws initcap left lower ltrim md5 right rtrim upper",
+        "btrim concat concat_ws initcap left lower ltrim md5 replace right rtrim split_part string_agg upper",
         "text",
     ),
     ("count", "bigint"),
@@ -23,6 +23,7 @@ const INFALLIBLE: &[(&str, &str)] = &[
         "jsonb",
     ),
     ("max min", ARGUMENTS_TYPE),
+    ("array_agg", "anyarray"),
 ];
 pub(super) const ARGUMENTS_TYPE: &str = "anyelement";
 
@@ -47,7 +48,9 @@ impl Tracer<'_, '_> {
                     .iter()
                     .chain(&call.order)
                     .chain([&call.filter]);
-                self.infallible(call).is_none() || parts.any(|it| self.may_fail(it))
+                self.infallible(call).is_none()
+                    || call.name.name == "array_agg"
+                    || parts.any(|it| self.may_fail(it))
             }
             _ => !expr.is_constant(),
         })
@@ -60,30 +63,32 @@ impl Tracer<'_, '_> {
         // An object's key must not be null.
         let mut keys = call.arguments.iter().step_by(2);
         let has_fixed_keys = !name.ends_with("_object") || keys.all(Expr::is_constant);
+        let has_field = name != "split_part" || call.arguments.last().is_some_and(is_positive);
         let (_, result) = INFALLIBLE
             .iter()
             .find(|(names, _)| names.split(' ').any(|it| it == name))?;
-        (has_fixed_keys && !self.routines(call).iter().any(is_overloaded)).then_some(result)
+        (has_fixed_keys && has_field && !self.routines(call).iter().any(is_overloaded))
+            .then_some(result)
     }
 
-    /// The type that an operator gives, if it fails for no value of its masked `operands`.
-    pub fn infallible_operator(&self, name: &str, operands: &[Value]) -> Option<&'static str> {
-        let are_among = |types: &[&[&str]]| {
-            operands.iter().filter_map(Value::kind).all(|kind| {
-                let is_listed = |own: &str| types.iter().any(|list| list.contains(&own));
-                matches!(kind, Kind::Typed(own) if own.split('(').next().is_some_and(is_listed))
-            })
-        };
-        let result = match name {
-            "||" if are_among(&[TEXT]) => "text",
-            _ if COMPARISONS.contains(&name) && are_among(&[TEXT, COMPARABLE]) => "boolean",
+    /// What an operator gives, if it fails for no value of its masked `operands`.
+    pub fn infallible_operator(&self, name: &str, operands: &[Value; 2]) -> Option<Kind> {
+        let typed = |name: &str| Kind::Typed(name.into());
+        let (operator, result) = match name {
+            "||" if are_among(operands, &[TEXT]) => (name, typed("text")),
+            "->" | "->>" if !operands[1].is_masked() && are_among(operands, &[&["jsonb"]]) => {
+                return Some(typed(if name == "->" { "jsonb" } else { "text" }));
+            }
+            _ if !are_among(operands, &[TEXT, COMPARABLE]) => return None,
+            "nullif" => ("=", Kind::Untyped),
+            _ if COMPARISONS.contains(&name) => (name, typed("boolean")),
             _ => return None,
         };
-        self.is_postgres_own(name).then_some(result)
+        self.is_postgres_own(operator).then_some(result)
     }
 
     /// Whether no operator of that name was added that takes one of Postgres's own types.
-    pub fn is_postgres_own(&self, operator: &str) -> bool {
+    fn is_postgres_own(&self, operator: &str) -> bool {
         let catalog = self.survey.catalog;
         let operands = catalog
             .operators
@@ -92,4 +97,23 @@ impl Tracer<'_, '_> {
         let mut types = operands.map(|id| catalog.base_type(*id));
         types.all(|ty| ty.is_some_and(|ty| ty.schema != "pg_catalog"))
     }
+}
+
+/// False for `array_agg` of what may be arrays, which must agree in their dimensions.
+pub(super) fn takes_any(call: &Call, arguments: &[Value]) -> bool {
+    call.name.name != "array_agg" || are_among(arguments, &[TEXT, COMPARABLE])
+}
+
+/// Whether each of them that is masked has one of these `types`.
+fn are_among(values: &[Value], types: &[&[&str]]) -> bool {
+    let is_listed = |own: &str| {
+        let bare = own.split('(').next().filter(|_| !own.ends_with(']'));
+        bare.is_some_and(|bare| types.iter().any(|list| list.contains(&bare)))
+    };
+    let mut kinds = values.iter().filter_map(Value::kind);
+    kinds.all(|kind| matches!(kind, Kind::Typed(own) if is_listed(own)))
+}
+
+fn is_positive(number: &Expr) -> bool {
+    number.position.is_some_and(|it| it > 0)
 }

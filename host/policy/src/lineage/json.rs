@@ -3,7 +3,7 @@
 //! It knows a few forms, in which the keys and the nesting are fixed by the code. Any other makes
 //! the JSON masked as a whole.
 
-use super::columns::{Columns, Value};
+use super::columns::{Columns, Kind, Value};
 use super::members::{Members, Step};
 use super::query::{Call, Expr, Part, Shape};
 use super::trace::Tracer;
@@ -36,7 +36,7 @@ impl Tracer<'_, '_> {
     fn paths_in(&self, expr: &Expr, value: &Value) -> Paths {
         // What has one column may be that column itself.
         let is_row = |row: &Columns| row.count().is_some_and(|count| count > 1);
-        let Some(row) = self.row_named_by(expr).filter(is_row) else {
+        let Some(row) = self.scope.row_named_by(expr).filter(is_row) else {
             return paths_of(value);
         };
         let columns = row.iter();
@@ -44,12 +44,42 @@ impl Tracer<'_, '_> {
         members.flatten().collect()
     }
 
+    /// What an operator on JSON makes of these `values`, of which one is masked. Absent for any
+    /// other operator.
+    pub fn json_operator(
+        &self,
+        name: &str,
+        operands: &[Expr; 2],
+        [left, right]: &[Value; 2],
+    ) -> Option<Value> {
+        let either = left.clone().or(right.clone());
+        let jsonb = |members| {
+            let kind = Kind::Typed("jsonb".into());
+            either.clone().into_kind(kind).with_members(members)
+        };
+        if self.concatenates_jsonb(name, operands) {
+            return Some(jsonb(either.members().and_then(concatenated)));
+        }
+        let members = left.members().filter(|_| !right.is_masked())?;
+        match (name, operands[1].literal()) {
+            ("-", _) => Some(jsonb(Some(members.clone()))),
+            ("->" | "->>", Some(key)) => {
+                let key = Step::Key(key.into());
+                let is_masked = members.paths().any(|path| path.first() == Some(&key));
+                Some(match is_masked || left.is_fallible() {
+                    true => either.into_kind(Kind::Untyped),
+                    false => Value::Open,
+                })
+            }
+            _ => None,
+        }
+    }
+
     /// With text on either side, `||` would put a member wherever that text says.
-    pub fn concatenates_jsonb(&self, operator: &str, operands: &[Expr; 2]) -> bool {
+    fn concatenates_jsonb(&self, operator: &str, operands: &[Expr; 2]) -> bool {
         operator == "||"
             && operands.iter().any(|it| self.is_jsonb(it))
             && operands.iter().all(|it| self.takes_jsonb(it))
-            && self.is_postgres_own(operator)
     }
 
     /// A literal takes on the type of what it meets.
@@ -65,8 +95,7 @@ impl Tracer<'_, '_> {
             (Shape::Choice(branches), _) => branches
                 .iter()
                 .any(|it| it.part != Part::Test && self.is_jsonb(&it.expr)),
-            (Shape::Name, _) => matches!(expr.names.concat().as_slice(), [name]
-                if self.jsonb_variables.contains(name) && self.column(name).is_none()),
+            (Shape::Name, _) => expr.as_name().is_some_and(|it| self.scope.is_jsonb(it)),
             (Shape::Call, Some(call)) => {
                 let routines = self.routines(call);
                 let mut results = routines.iter().map(|it| {
@@ -83,7 +112,7 @@ impl Tracer<'_, '_> {
 
 /// Those of `a || b`, where either has these `members`. An object becomes an element if the other
 /// is no object.
-pub(super) fn concatenated(members: &Members) -> Option<Members> {
+fn concatenated(members: &Members) -> Option<Members> {
     let in_object = members
         .paths()
         .filter(|it| it.first() != Some(&Step::Element));

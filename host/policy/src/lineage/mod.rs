@@ -13,6 +13,7 @@ mod infallible;
 mod json;
 mod members;
 mod query;
+mod scope;
 mod skipping;
 mod trace;
 mod unchanged;
@@ -137,11 +138,17 @@ impl Flow {
 
     /// Present where its result is JSON that is clear of masks once these are left out.
     pub fn members(&self) -> Option<&Members> {
+        // A result that is one value is one column without a name.
         let only = self.columns.iter().next().filter(|it| it.name.is_none());
         only?
             .value
             .members()
             .filter(|_| self.columns.count() == Some(1))
+    }
+
+    /// Whether its result can be given as one value, if need be without some members.
+    pub fn has_open_value(&self) -> bool {
+        self.source().is_none() || self.members().is_some()
     }
 
     /// Whether that column can be given as a pseudonym or by its last characters.
@@ -154,7 +161,7 @@ impl Flow {
     pub fn obstacle_for(&self, count: usize) -> Option<Obstacle> {
         let source = self
             .source()
-            .filter(|_| self.members().is_none())
+            .filter(|_| !self.has_open_value())
             .filter(|_| (0..count).all(|place| self.masks(place) && !self.disguises(place)));
         self.obstacle
             .clone()
@@ -176,6 +183,8 @@ pub(crate) struct Lineage {
     /// With every view whose query names a masked column, whatever comes of it.
     pub views: HashMap<Id, Flow>,
     pub functions: HashMap<Id, Flow>,
+    /// Those with a policy of row-level security whose error could quote a masked value.
+    pub quoting_tables: HashSet<Id>,
 }
 
 impl Lineage {
@@ -223,6 +232,11 @@ impl Lineage {
                 _ => {}
             }
         }
+        let tables = catalog.relations.iter().filter(|it| it.rls);
+        lineage.quoting_tables = tables
+            .filter(|it| survey.has_fallible_policy(it))
+            .map(Object::id)
+            .collect();
         lineage
     }
 }
@@ -361,7 +375,7 @@ impl Survey<'_> {
         let Some((sql, query)) = sql.zip(query) else {
             return Flow::unfollowed(format!("the query of {} cannot be read", view.full_name()));
         };
-        let mut tracer = Tracer::new(self, Path::bound(), false);
+        let mut tracer = Tracer::new(self, Path::bound(), Some(view));
         let columns = tracer.query(&query);
         if columns
             .count()
@@ -378,7 +392,7 @@ impl Survey<'_> {
         if !engine.is_postgres() || view.kind != RelationKind::View {
             flow.fallible = None;
         } else if !items.is_empty() {
-            flow.safe_query = skipping::switched_off(sql, &items).map(Arc::from);
+            flow.safe_query = items.switched_off(sql).map(Arc::from);
             let unsafe_as_it_is = flow.fallible.clone().filter(|_| flow.safe_query.is_none());
             flow.obstacle = flow.obstacle.or(unsafe_as_it_is);
         }
@@ -386,6 +400,24 @@ impl Survey<'_> {
             masks: unchanged::masks(self, &query, view.columns.len(), Path::bound(), &[]),
             ..flow
         }
+    }
+
+    fn has_fallible_policy(&mut self, table: &Relation) -> bool {
+        let policies = table.policies.iter().filter(|it| it.covers("SELECT"));
+        policies
+            .filter_map(|it| it.using.as_ref())
+            .any(|condition| {
+                let sql = format!("select {condition} from {}", table.full_name());
+                let pieces = queries(&sql, Fate::Returned).unwrap_or_default();
+                pieces
+                    .first()
+                    .and_then(from_tree::parse)
+                    .is_some_and(|query| {
+                        let mut tracer = Tracer::new(self, Path::bound(), Some(table));
+                        let columns = tracer.query(&query);
+                        tracer.finish(columns).fallible.is_some()
+                    })
+            })
     }
 
     fn function(&mut self, routine: &Routine, given: &Given) -> Flow {

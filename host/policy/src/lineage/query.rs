@@ -108,7 +108,7 @@ pub(super) enum Shape {
     Truth(Box<Expr>),
     /// To one of the types that say something here: text, varchar, json or jsonb.
     Cast(Box<Expr>, &'static str),
-    /// With its name and its two operands.
+    /// With its name and its two operands. `NULLIF` counts as one.
     Operator(String, Box<[Expr; 2]>),
     #[default]
     Other,
@@ -117,6 +117,11 @@ pub(super) enum Shape {
 impl Expr {
     pub fn is_name(&self) -> bool {
         matches!(self.shape, Shape::Name)
+    }
+
+    /// Its parts, if it is only a name.
+    pub fn as_name(&self) -> Option<&[String]> {
+        Some(self.names.first().filter(|_| self.is_name())?)
     }
 
     pub fn is_constant(&self) -> bool {

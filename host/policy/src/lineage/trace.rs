@@ -1,14 +1,12 @@
-//! Follows masked columns through one query.
-//!
-//! It errs towards finding them. A name stands for everything in scope that it could mean, however
-//! the server's own rules would choose among those.
+//! Follows masked columns through one query. It errs towards finding them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-
+use rowgate_model::catalog::Relation;
 use rowgate_model::name::Name;
 
 use super::columns::{Column, Columns, Kind, Value};
 use super::query::{Body, Cte, Expr, Item, Join, Query, Rows, Select, Source};
+use super::scope::{InScope, Scope};
+use super::skipping::{self, FallibleItems, ItemFacts};
 use super::{Flow, Obstacle, Subject, Survey};
 use crate::footprint::Path;
 
@@ -18,14 +16,12 @@ const MAX_STEPS: usize = 100_000;
 pub(super) struct Tracer<'s, 'a> {
     pub survey: &'s mut Survey<'a>,
     pub path: Path,
-    /// A function works out all of its columns, where a view can skip those that nobody reads.
-    pub is_function: bool,
-    pub variables: HashMap<String, Columns>,
-    pub jsonb_variables: HashSet<String>,
+    /// Absent in a function. That works out all of its columns, where a view can skip those that
+    /// nobody reads.
+    pub view: Option<&'s Relation>,
+    pub scope: Scope<'a>,
     /// Whether the query is one expression, so that a row which stands alone in it is its result.
     pub spreads_row: bool,
-    /// Each with its alias.
-    pub sources: Vec<(Option<String>, Columns)>,
     ctes: Vec<(String, Columns)>,
     steps: usize,
     /// How many queries enclose what is being followed.
@@ -34,8 +30,9 @@ pub(super) struct Tracer<'s, 'a> {
     /// Whether anything was worked out from a masked value, so that an error could quote it.
     pub computes: bool,
     fallible: Option<Obstacle>,
-    /// Where the items of select lists start that a masked value could make fail.
-    pub fallible_items: BTreeSet<Option<usize>>,
+    pub fallible_items: FallibleItems,
+    /// Of the item of a select list that is being followed.
+    pub item: ItemFacts,
     /// Whether a function that it calls hands it a masked value.
     pub is_fed_by_call: bool,
     /// Whether it has read anything but tables. A column of that is worked out only where it is used.
@@ -43,22 +40,21 @@ pub(super) struct Tracer<'s, 'a> {
 }
 
 impl<'s, 'a> Tracer<'s, 'a> {
-    pub fn new(survey: &'s mut Survey<'a>, path: Path, is_function: bool) -> Self {
+    pub fn new(survey: &'s mut Survey<'a>, path: Path, view: Option<&'s Relation>) -> Self {
         Self {
             survey,
             path,
-            is_function,
-            variables: HashMap::new(),
-            jsonb_variables: HashSet::new(),
+            view,
+            scope: Scope::default(),
             spreads_row: false,
-            sources: Vec::new(),
             ctes: Vec::new(),
             steps: 0,
             depth: 0,
             obstacle: None,
             computes: false,
             fallible: None,
-            fallible_items: BTreeSet::new(),
+            fallible_items: FallibleItems::default(),
+            item: ItemFacts::default(),
             is_fed_by_call: false,
             has_computed_source: false,
         }
@@ -66,7 +62,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
 
     pub fn finish(self, columns: Columns) -> Flow {
         // Nulls can stand in for the columns that a function reads itself, but not for those.
-        let is_fed = self.is_function && self.is_fed_by_call;
+        let is_fed = self.view.is_none() && self.is_fed_by_call;
         Flow {
             columns,
             obstacle: self.obstacle.or(self.fallible.clone().filter(|_| is_fed)),
@@ -102,7 +98,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             self.obstacle = Some(Obstacle::Unfollowed("it is too intricate".into()));
             return Columns::default();
         }
-        let (sources, ctes) = (self.sources.len(), self.ctes.len());
+        let (sources, ctes) = (self.scope.sources.len(), self.ctes.len());
         self.depth += 1;
         let columns = super::with_room(|| {
             self.define(&query.ctes);
@@ -117,7 +113,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
         self.keys("sorts by", &query.order, &columns);
         self.condition("filters by", &query.limit);
         self.depth -= 1;
-        self.sources.truncate(sources);
+        self.scope.sources.truncate(sources);
         self.ctes.truncate(ctes);
         columns
     }
@@ -179,12 +175,17 @@ impl<'s, 'a> Tracer<'s, 'a> {
             && self.spreads_row
             && self.depth == 1
         {
-            let row = self.row_named_by(only);
+            let row = self.scope.row_named_by(only);
             columns = row.filter(|row| row.count() != Some(1)).unwrap_or(columns);
         }
         // Except on Postgres, a condition may use the names of the result's columns.
         if !self.survey.catalog.engine.is_postgres() {
-            self.sources.push((None, columns.clone()));
+            self.scope.sources.push(InScope {
+                alias: None,
+                columns: columns.clone(),
+                is_renamed: false,
+                table: None,
+            });
         }
         self.condition("filters by", &select.filter);
         self.condition("filters by", &select.having);
@@ -197,10 +198,11 @@ impl<'s, 'a> Tracer<'s, 'a> {
 
     /// `all` is what its select's sources have.
     fn item(&mut self, item: &Item, all: &Columns) -> Columns {
+        let around = std::mem::take(&mut self.item);
         let (columns, expr) = match item {
             Item::Star(None) => (all.clone(), None),
             Item::Star(Some(alias)) => {
-                let row = self.row(alias);
+                let row = self.scope.row(alias);
                 (row.unwrap_or_else(|| all.clone().scattered()), None)
             }
             Item::Value(name, value) => {
@@ -208,11 +210,15 @@ impl<'s, 'a> Tracer<'s, 'a> {
             }
             Item::Fields(row) => (Columns::unknown(self.value(row)), Some(row)),
         };
+        let facts = std::mem::replace(&mut self.item, around);
+        self.item.may_be_volatile |= facts.may_be_volatile;
         if columns.whole().is_fallible() {
-            let computed = expr.filter(|expr| !expr.is_name());
-            self.fallible_items.extend(computed.map(|expr| expr.start));
-            let is_outermost = !self.is_function && self.depth == 1;
-            if !(is_outermost && computed.is_none_or(|expr| self.is_skipped(expr))) {
+            if let Some(computed) = expr.filter(|expr| !expr.is_name()) {
+                self.fallible_items.add(computed, &facts);
+            }
+            let outermost_of = self.view.filter(|_| self.depth == 1);
+            let catalog = self.survey.catalog;
+            if !outermost_of.is_some_and(|view| skipping::is_skipped(&facts, view, catalog)) {
                 self.work_out(&columns);
             }
         }
@@ -245,13 +251,20 @@ impl<'s, 'a> Tracer<'s, 'a> {
 
     /// Brings it into scope.
     fn source(&mut self, source: &Source) -> Columns {
-        self.has_computed_source |= match &source.rows {
-            Rows::Named(name) => {
-                let relations = self.path.relations(self.survey.catalog, name);
-                !self.ctes.is_empty() || relations.iter().any(|it| !it.is_table())
+        let relations = match &source.rows {
+            Rows::Named(name) if self.cte_named(name).is_none() => {
+                self.path.relations(self.survey.catalog, name)
             }
+            _ => Vec::new(),
+        };
+        let table = relations.first().copied().filter(|_| relations.len() == 1);
+        self.has_computed_source |= match &source.rows {
+            Rows::Named(_) => !self.ctes.is_empty() || relations.iter().any(|it| !it.is_table()),
             rows => !matches!(rows, Rows::Join(_)),
         };
+        if let (Rows::Named(_), Some(view)) = (&source.rows, self.view) {
+            self.item.may_be_volatile |= !table.is_some_and(|it| skipping::is_bare(it, view));
+        }
         let (own_name, columns) = match &source.rows {
             Rows::Named(name) => (Some(&name.name), self.named(name)),
             Rows::Query(query) => (None, self.query(query)),
@@ -268,14 +281,22 @@ impl<'s, 'a> Tracer<'s, 'a> {
             Rows::Join(join) => (None, super::with_room(|| self.join(join))),
         };
         let columns = columns.renamed(&source.columns);
-        self.sources
-            .push((source.alias.as_ref().or(own_name).cloned(), columns.clone()));
+        self.scope.sources.push(InScope {
+            alias: source.alias.as_ref().or(own_name).cloned(),
+            columns: columns.clone(),
+            is_renamed: !source.columns.is_empty() || matches!(source.rows, Rows::Join(_)),
+            table,
+        });
         columns
     }
 
-    fn named(&mut self, name: &Name) -> Columns {
+    fn cte_named(&self, name: &Name) -> Option<&Columns> {
         let mut ctes = self.ctes.iter().filter(|_| name.schema.is_none());
-        if let Some((_, columns)) = ctes.rfind(|(own, _)| *own == name.name) {
+        Some(&ctes.rfind(|(own, _)| *own == name.name)?.1)
+    }
+
+    fn named(&mut self, name: &Name) -> Columns {
+        if let Some(columns) = self.cte_named(name) {
             return columns.clone();
         }
         let relations = self.path.relations(self.survey.catalog, name);

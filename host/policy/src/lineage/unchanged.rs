@@ -151,11 +151,7 @@ impl Scope {
 
     /// The server has accepted the query, so a bare name that one source has is in no other.
     fn mask_of(&self, value: &Expr) -> Option<Mask> {
-        let (name, before) = value
-            .names
-            .first()
-            .filter(|_| value.is_name())?
-            .split_last()?;
+        let (name, before) = value.as_name()?.split_last()?;
         let rows = match before.last() {
             Some(alias) => vec![only(self.rows(Some(alias)))?],
             None => self.rows(None).collect(),

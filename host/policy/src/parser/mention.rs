@@ -111,16 +111,31 @@ impl Argument {
     }
 }
 
-/// Where the expression ends that starts an item of a select list, as the server prints one.
-pub(crate) fn item_end(tokens: &[Token], sql: &str, start: usize) -> Option<usize> {
-    let mut rest = TokenRange {
-        source: sql,
-        tokens: tokens.get(token_at(tokens, start)?..)?,
-    };
-    let next = [
-        ",", ")", ";", "as", "from", "where", "order", "limit", "union",
-    ];
-    Some(start + rest.until(&next).text().len())
+/// The expression of an item of a select list, as the server prints one.
+pub(crate) struct PrintedItem<'a> {
+    pub end: usize,
+    /// Such as `::numeric(5,2)`, where it is a cast to a type with a size. Otherwise it is empty.
+    pub sized_cast: &'a str,
+}
+
+impl<'a> PrintedItem<'a> {
+    pub fn at(start: usize, tokens: &'a [Token], sql: &'a str) -> Option<Self> {
+        let mut rest = TokenRange {
+            source: sql,
+            tokens: tokens.get(token_at(tokens, start)?..)?,
+        };
+        let mut item = rest.until(&[
+            ",", ")", ";", "as", "from", "where", "order", "limit", "union",
+        ]);
+        let end = start + item.text().len();
+        // All else that has operands is printed in brackets.
+        let is_case = item.until(&["::"]).is_at(&["case"]);
+        let is_sized = !is_case && item.has(&["("]);
+        Some(Self {
+            end,
+            sized_cast: if is_sized { item.text() } else { "" },
+        })
+    }
 }
 
 /// The first `count` parts of the dotted name at `start`, with their dots.

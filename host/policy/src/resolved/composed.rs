@@ -59,9 +59,9 @@ impl Tables {
             }
         }
         for (id, flow) in &mut lineage.functions {
-            let has_parts =
-                |it: &&Routine| result_columns(it, catalog).is_some() || flow.members().is_some();
-            match catalog.routines.get(*id).filter(has_parts) {
+            let has_open_parts =
+                |it: &&Routine| result_columns(it, catalog).is_some() || flow.has_open_value();
+            match catalog.routines.get(*id).filter(has_open_parts) {
                 _ if flow.fallible.is_none() => {}
                 Some(routine) if routines.may_inline(routine) => inlined.extend([*id]),
                 _ => flow.obstacle = flow.obstacle.take().or(flow.fallible.clone()),

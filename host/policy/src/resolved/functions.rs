@@ -55,13 +55,11 @@ impl Policy {
         self.composed.lineage.views.contains_key(&view.id)
     }
 
-    /// Whether an error in this view could quote a masked value.
-    pub(crate) fn computes_with_masked(&self, view: &Relation) -> bool {
-        self.composed
-            .lineage
-            .views
-            .get(&view.id)
-            .is_some_and(|flow| flow.computes)
+    /// Whether an error in this view, or in a policy of this table, could quote a masked value.
+    pub(crate) fn computes_with_masked(&self, relation: &Relation) -> bool {
+        let lineage = &self.composed.lineage;
+        let view = lineage.views.get(&relation.id);
+        view.is_some_and(|flow| flow.computes) || lineage.quoting_tables.contains(&relation.id)
     }
 
     /// The columns of its result that are not removed, each with the mask that disguises it. Absent

@@ -200,8 +200,7 @@ impl<'a> Rewriter<'a> {
     where
         'a: 's,
     {
-        let (policy, kept) = (&self.actor.policy, source.cuts.columns.get(&at));
-        let members = source.cuts.members.get(&at);
+        let kept = source.cuts.columns.get(&at);
         Ok(Replacement {
             actor: self.actor,
             routine,
@@ -211,7 +210,7 @@ impl<'a> Rewriter<'a> {
             names_output: source.uses.named_outputs.contains(&at),
             kept,
             cut: kept.map(|kept| self.cut(kept)),
-            members: members.and_then(|_| policy.masked_members(routine)),
+            members: source.cuts.members.get(&at).map(|(_, members)| members),
         })
     }
 
@@ -236,7 +235,7 @@ impl<'a> Rewriter<'a> {
             self.inline(source, at, routine, &mut splices)?;
             replaced.insert(at);
         }
-        for (at, id) in &source.cuts.members {
+        for (at, (id, _)) in &source.cuts.members {
             let routine = self.actor.policy.catalog.routines.get(*id);
             if replaced.insert(*at) {
                 self.replacement(source, *at, routine.ok_or_else(cannot_rewrite)?)?
