@@ -18,6 +18,7 @@ const WORKED_OUT: &[&str] = &[
     "with w as materialized (select id, json_build_object(tax, tax::int) from shop) select id from w",
     "select id, parsed(max(tax)) from shop group by id",
     "select id from v2",
+    "select id, (select max(tax::int) from shop, watched) from shop limit 9",
     "with recursive r as (select id, (tax || '')::varchar(9) as path, 0 as depth from shop
         union all select id, path::int::varchar(9), 1 from r where depth = 0) select id from r where depth = 0",
     "select id, case when id > 0 then parsed(tax)::numeric(5, 2) end as n, parsed(tax)::numeric(5, 2) from shop",
@@ -27,12 +28,16 @@ const BENEATH: &str = "
 create function parsed(text) returns int language plpgsql as 'begin return $1::int; end';
 create function first_tax() returns int language plpgsql as 'begin return min(tax::int) from shop; end';
 create function shops() returns setof shop language sql as 'select * from shop';
+create table watched as select 1 as n;
+alter table watched enable row level security, force row level security;
+create policy volatile on watched using (random() < 2);
 create view skipped as select id, tax::int as n from shop;";
 
 #[test]
 fn a_view_does_not_work_out_a_removed_column_that_could_fail() {
     let views = WORKED_OUT.iter().enumerate();
-    let views = views.map(|(n, query)| format!("create view v{n} as {query};"));
+    let views =
+        views.map(|(n, query)| format!("create view v{n} with (security_invoker) as {query};"));
     let database = Database::with(&[
         TABLES,
         BENEATH,
@@ -75,7 +80,8 @@ fn a_view_with_its_owners_rights_is_closed_only_if_postgres_would_work_that_colu
         BENEATH,
         "create view barrier with (security_barrier) as select id, tax::int * 2 as n from shop;
          create view summed as select id, sum(tax::int) from shop group by id limit 9;
-         create view looked_up as select id, exists (select from shop i where i.tax::int = s.id) from shop s limit 9;
+         create view looked_up as select id, exists (select from shop i where i.tax::int = s.id),
+            (select max(tax::int) from shop) from shop s limit 9;
          create view harmless as with w as materialized (
             select id, nullif(tax, '') a, split_part(tax, '@', 1) b, array_agg(tax) over () c from shop) table w;
          create view volatile as select id, parsed(tax) from shop;

@@ -3,7 +3,7 @@
 use rowgate_model::catalog::{Origin, Passing, Routine};
 
 use super::columns::{Columns, Kind, Value};
-use super::infallible::{ARGUMENTS_TYPE, takes_any};
+use super::infallible::ARGUMENTS_TYPE;
 use super::query::{Branch, Call, Expr, Part, Shape};
 use super::trace::Tracer;
 use super::{Flow, Given, Obstacle, Subject, skipping};
@@ -68,10 +68,7 @@ impl<'a> Tracer<'_, 'a> {
             return taken.or(own);
         }
         let value = taken.or(own);
-        match self
-            .infallible(call)
-            .filter(|_| takes_any(call, &arguments))
-        {
+        match self.infallible_on(call, &arguments) {
             Some(ARGUMENTS_TYPE) => value.with_members(None),
             Some(result) => {
                 let members = self.members_built_by(call, arguments);

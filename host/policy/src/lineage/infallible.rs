@@ -1,6 +1,6 @@
 //! Which expressions fail for no value. Any that is not listed here counts as one that may.
 
-use rowgate_model::catalog::{Origin, Routine};
+use rowgate_model::catalog::Origin;
 
 use super::columns::{Kind, Value};
 use super::query::{Call, Expr, Shape};
@@ -23,7 +23,6 @@ const INFALLIBLE: &[(&str, &str)] = &[
         "jsonb",
     ),
     ("max min", ARGUMENTS_TYPE),
-    ("array_agg", "anyarray"),
 ];
 pub(super) const ARGUMENTS_TYPE: &str = "anyelement";
 
@@ -48,9 +47,7 @@ impl Tracer<'_, '_> {
                     .iter()
                     .chain(&call.order)
                     .chain([&call.filter]);
-                self.infallible(call).is_none()
-                    || call.name.name == "array_agg"
-                    || parts.any(|it| self.may_fail(it))
+                self.infallible(call).is_none() || parts.any(|it| self.may_fail(it))
             }
             _ => !expr.is_constant(),
         })
@@ -59,7 +56,6 @@ impl Tracer<'_, '_> {
     /// The type that it returns, if it is one of [`INFALLIBLE`].
     pub fn infallible(&self, call: &Call) -> Option<&'static str> {
         let name = call.name.name.as_str();
-        let is_overloaded = |routine: &&Routine| routine.origin == Origin::Application;
         // An object's key must not be null.
         let mut keys = call.arguments.iter().step_by(2);
         let has_fixed_keys = !name.ends_with("_object") || keys.all(Expr::is_constant);
@@ -67,8 +63,20 @@ impl Tracer<'_, '_> {
         let (_, result) = INFALLIBLE
             .iter()
             .find(|(names, _)| names.split(' ').any(|it| it == name))?;
-        (has_fixed_keys && has_field && !self.routines(call).iter().any(is_overloaded))
-            .then_some(result)
+        (has_fixed_keys && has_field && !self.is_overloaded(call)).then_some(result)
+    }
+
+    /// The same, where the types of its masked `arguments` are known.
+    pub fn infallible_on(&self, call: &Call, arguments: &[Value]) -> Option<&'static str> {
+        // Arrays, unlike these, would have to agree in their dimensions.
+        let gathers = call.name.name == "array_agg" && are_among(arguments, &[TEXT, COMPARABLE]);
+        let array = (gathers && !self.is_overloaded(call)).then_some("anyarray");
+        array.or_else(|| self.infallible(call))
+    }
+
+    fn is_overloaded(&self, call: &Call) -> bool {
+        let mut routines = self.routines(call).into_iter();
+        routines.any(|it| it.origin == Origin::Application)
     }
 
     /// What an operator gives, if it fails for no value of its masked `operands`.
@@ -97,11 +105,6 @@ impl Tracer<'_, '_> {
         let mut types = operands.map(|id| catalog.base_type(*id));
         types.all(|ty| ty.is_some_and(|ty| ty.schema != "pg_catalog"))
     }
-}
-
-/// False for `array_agg` of what may be arrays, which must agree in their dimensions.
-pub(super) fn takes_any(call: &Call, arguments: &[Value]) -> bool {
-    call.name.name != "array_agg" || are_among(arguments, &[TEXT, COMPARABLE])
 }
 
 /// Whether each of them that is masked has one of these `types`.

@@ -28,7 +28,7 @@ pub(super) struct ItemFacts {
 pub(super) struct FallibleItems {
     starts: BTreeSet<usize>,
     /// Whether one cannot be switched off: it makes rows, or is part of `VALUES`.
-    has_fixed: bool,
+    pub has_fixed: bool,
 }
 
 impl FallibleItems {

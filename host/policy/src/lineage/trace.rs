@@ -198,7 +198,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
 
     /// `all` is what its select's sources have.
     fn item(&mut self, item: &Item, all: &Columns) -> Columns {
-        let around = std::mem::take(&mut self.item);
+        let (around, before) = (std::mem::take(&mut self.item), self.fallible.clone());
         let (columns, expr) = match item {
             Item::Star(None) => (all.clone(), None),
             Item::Star(Some(alias)) => {
@@ -212,15 +212,21 @@ impl<'s, 'a> Tracer<'s, 'a> {
         };
         let facts = std::mem::replace(&mut self.item, around);
         self.item.may_be_volatile |= facts.may_be_volatile;
-        if columns.whole().is_fallible() {
+        let value = columns.whole();
+        if value.is_fallible() {
             if let Some(computed) = expr.filter(|expr| !expr.is_name()) {
                 self.fallible_items.add(computed, &facts);
             }
-            let outermost_of = self.view.filter(|_| self.depth == 1);
-            let catalog = self.survey.catalog;
-            if !outermost_of.is_some_and(|view| skipping::is_skipped(&facts, view, catalog)) {
-                self.work_out(&columns);
-            }
+            self.work_out(&columns);
+        }
+        // What is skipped takes its subqueries with it.
+        if let Some(view) = self.view.filter(|_| self.depth == 1)
+            && value.is_masked()
+            && self.fallible != before
+            && !self.fallible_items.has_fixed
+            && skipping::is_skipped(&facts, view, self.survey.catalog)
+        {
+            self.fallible = before;
         }
         columns
     }

@@ -132,7 +132,7 @@ impl Finder<'_, '_> {
         }
         let relation = only(self.path.relations(self.survey.catalog, name))?;
         let flow = self.survey.flow(Subject::Relation(relation.id));
-        let column = |(place, column): (usize, &super::Column)| Column {
+        let column = |(place, column): (usize, &super::columns::Column)| Column {
             name: column.name.clone(),
             mask: flow.mask_at(place),
         };
