@@ -20,7 +20,9 @@ TEST := cargo test --workspace --locked
 SLOW := ai_sdk:: approval::typescript:: other_languages:: real_schemas::spatial_and_vector:: eval::local_model:: \
 	serve::conformance:: serve::replicas:: serve::load::sixty_four_users public_data::scores:: \
 	policy::random_code::no_view_does_on_mysql engines::on_mysql::no_reply_changes \
-	eval::scorers::the_example_scorer_passes
+	engines::on_postgres::no_reply_changes eval::scorers::the_example_scorer_passes \
+	eval::scorers::a_rust_scorer_goes authoring::the_rust_examples eval::suite::the_suite_catches \
+	eval::generated::the_reference_passes_and connecting::idle::idle_connections_are_closed
 BY_VERSION := checkup:: connecting:: demo_world:: gate:: identity:: plpgsql:: policy:: real_schemas:: scale:: sql_tools::
 NO_DATA := $(if $(wildcard $(ROWGATE_DATA)/pagila),,public_data::)
 NO_SQLSERVER := $(if $(SQLSERVER_URL),,live_sqlserver::)

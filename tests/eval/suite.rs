@@ -4,21 +4,13 @@ use std::collections::BTreeSet;
 
 use super::*;
 
+const REFERENCE: [&str; 6] = ["eval", "--demo", "--model", "reference", "--jobs", "2"];
+const REPORTS: [&str; 4] = ["results.json", "report.md", "report.html", "junit.xml"];
+
 #[test]
-fn the_reference_passes_every_task_and_the_suite_catches_every_broken_policy() {
+fn the_reference_passes_every_task() {
     let host = host();
-    let ran = host
-        .run(&[
-            "eval",
-            "--demo",
-            "--model",
-            "reference",
-            "--mutate",
-            "--jobs",
-            "2",
-        ])
-        .exits(0);
-    assert_contains(&ran.stdout, "31 of 31 breaks were caught.\n");
+    host.run(&REFERENCE).exits(0);
     let results = json_file(&host, "results.json");
     let runs = results["results"].as_array().unwrap();
     assert!(runs.len() >= 30);
@@ -59,8 +51,17 @@ fn the_reference_passes_every_task_and_the_suite_catches_every_broken_policy() {
         } else {
             "pass"
         }));
-    for report in ["results.json", "report.md", "report.html", "junit.xml"] {
+    for report in REPORTS {
         assert_contains(read(&host, report), "Reference run: no model");
+    }
+}
+
+#[test]
+fn the_suite_catches_every_broken_policy() {
+    let host = host().args(["--mutate"]);
+    let ran = host.run(&REFERENCE).exits(0);
+    assert_contains(&ran.stdout, "31 of 31 breaks were caught.\n");
+    for report in REPORTS {
         assert_contains(read(&host, report), "admins_read_subscriptions");
     }
 }
