@@ -18,6 +18,7 @@ const WORKED_OUT: &[&str] = &[
     "with w as materialized (select id, json_build_object(tax, tax::int) from shop) select id from w",
     "select id, parsed(max(tax)) from shop group by id",
     "select id from v2",
+    "with w as materialized (table picking) select id from w",
     "select id, (select max(tax::int) from shop, watched) from shop limit 9",
     "with recursive r as (select id, (tax || '')::varchar(9) as path, 0 as depth from shop
         union all select id, path::int::varchar(9), 1 from r where depth = 0) select id from r where depth = 0",
@@ -31,6 +32,8 @@ create function shops() returns setof shop language sql as 'select * from shop';
 create table watched as select 1 as n;
 alter table watched enable row level security, force row level security;
 create policy volatile on watched using (random() < 2);
+create view picking as select id, (select x.tax from
+    (select tax, tax::int as n from shop union all select 'b', 2.5) x limit 1) from shop;
 create view skipped as select id, tax::int as n from shop;";
 
 #[test]
@@ -147,7 +150,19 @@ fn a_function_that_a_masked_value_could_make_fail_is_closed() {
             "declare v {declared}; begin select s.tax into v from shop s; id := 1; return next; end"
         )
     };
+    let with_variable = |value| {
+        format!(
+            "declare t text; begin select tax into t from shop; return query select s.id, {value} from shop s; end"
+        )
+    };
     let cases = [
+        ("text", with_variable("t || ' ' || s.name || ' ' || t"), true),
+        ("text", with_variable("concat(t, 1 / s.org)"), true),
+        ("text", with_variable("t || (1 / s.gone)::text"), false),
+        ("text", with_variable("left(t, 1 / s.gone)"), false),
+        ("bool", with_variable("1 / s.gone > 0 or t = guess"), false),
+        ("text", with_variable("case when t = guess then (1 / 0)::text end"), false),
+        ("text", returning("nullif(s.tax, '') || 'x'"), true),
         ("varchar", returning("s.tax"), true),
         ("text", returning("lower(s.tax::text)"), true),
         ("text", returning("coalesce(s.tax, guess)::text"), true),

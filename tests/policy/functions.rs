@@ -139,13 +139,22 @@ fn a_type_may_call_private_functions_but_not_read_private_tables() {
          create function private.is_team(n int) returns bool language sql as 'select n in (select id from private.teams)';
          create domain private.even as int check (private.is_even(value));
          create domain private.team as int check (private.is_team(value));
+         create type private.request as (n int);
+         create function private.answer(private.request) returns bool language sql as 'select private.is_even($1.n)';
+         create cast (private.request as bool) with function private.answer;
+         create function team(n int) returns private.team language sql as 'select n';
          grant usage on schema private to authenticated;
          grant select on private.teams to authenticated;
          create function doubled(n int) returns private.even language sql as 'select 2 * n';",
     );
     let mut ada = database.configured("").user(ADA).agent();
     assert_eq!(ada.sql("select doubled('2')").rows(), json!([[4]]));
-    for sql in ["select private.is_even(2)", "select 2::private.team"] {
+    for sql in [
+        "select private.is_even(2)",
+        "select 2::private.even",
+        "select row(2)::private.request::bool",
+        "select team(2)",
+    ] {
         ada.sql(sql).fails("function-denied");
     }
 }

@@ -46,6 +46,7 @@ fn cases() -> Vec<(&'static str, String, Option<Value>)> {
             json!({"id": 1, "org": 1, "name": "a", "gone": 0}),
         ),
         ("jsonb", "return card(1) || '[1]';".into(), json!([a, 1])),
+        ("jsonb", format!("return card(1){};", " || '{}'".repeat(60)), a.clone()),
         (
             "jsonb",
             "declare one jsonb; more jsonb := extra(); begin select card(1) into one;
@@ -85,6 +86,7 @@ fn cases() -> Vec<(&'static str, String, Option<Value>)> {
             "declare r record := s from shop s (tax, b, c, id) limit 1; begin return to_json(r.tax); end;".into(),
         ),
         ("jsonb", "return (select o.opening || card(1) || '}' from options o);".into()),
+        ("jsonb", "return '{\"in\": '::text || card(1) || '}';".into()),
         ("jsonb", "return card(1) -> 'tax';".into()),
         ("jsonb", "return to_jsonb(card(1)::text);".into()),
         ("jsonb", "return guess || card(1) || guess;".into()),
@@ -166,6 +168,33 @@ fn such_a_function_answers_as_one_without_those_members_wherever_it_is_called() 
     }
     let nested = member(&masked, MASK).sql("select tree(1)");
     assert_eq!(nested.rows(), json!([[{}]]));
+}
+
+#[test]
+fn an_added_operator_is_not_taken_for_postgress_own() {
+    let database = Database::with(&[
+        TABLES,
+        BENEATH,
+        "create function unless_equal(a jsonb, b jsonb) returns jsonb language sql as 'select nullif(a, b)';
+         create operator - (function = unless_equal, leftarg = jsonb, rightarg = jsonb);
+         create function differs(guess jsonb) returns jsonb language sql as 'select card(1) - guess';",
+    ]);
+    let mut agent = member(&database, MASK);
+    agent.sql("select differs('{}')").fails("function-denied");
+}
+
+#[test]
+fn masked_json_that_cannot_be_parsed_fails_nothing() {
+    let database = Database::with(&[
+        r#"create table doc as select 1 as id, '{"k": "\u0000"}'::json as body;
+        create function whole() returns jsonb language sql as 'select to_jsonb(d) from doc d';
+        create function longer() returns json language plpgsql as 'begin null; return to_json(d) from doc d; end';
+        create view picked as select id, json_build_object('id', id, 'body', body) ->> 'id' as n from doc;"#,
+    ]);
+    let mut agent = member(&database, "policy.tables.doc.mask = ['body']");
+    assert_eq!(agent.sql("select whole()").rows(), json!([[{"id": 1}]]));
+    assert_eq!(agent.sql("table picked").rows(), json!([[1]]));
+    agent.sql("select longer()").fails("function-denied");
 }
 
 #[test]

@@ -57,6 +57,20 @@ impl Path {
         self.find(&catalog.routines, name)
     }
 
+    /// The tables and the functions that the names in `uses` may mean.
+    pub fn meant_by<'a>(
+        &self,
+        catalog: &'a Catalog,
+        uses: &Uses,
+    ) -> (Vec<&'a Relation>, Vec<&'a Routine>) {
+        let tables = uses.relations.iter().map(|it| &it.name);
+        let callees = uses.calls.iter().map(|it| &it.name);
+        (
+            tables.flat_map(|it| self.relations(catalog, it)).collect(),
+            callees.flat_map(|it| self.routines(catalog, it)).collect(),
+        )
+    }
+
     fn find<'a, T: Object>(&self, index: &'a Index<T>, name: &Name) -> Vec<&'a T> {
         let is_meant = |object: &&T| match (&name.schema, &self.0) {
             (Some(schema), _) => object.schema() == schema,

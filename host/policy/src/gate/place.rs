@@ -61,14 +61,6 @@ impl Place {
         self.holder != Holder::Agent
     }
 
-    /// The same, for what a type brings along.
-    pub fn of_type(&self) -> Self {
-        Self {
-            is_of_type: true,
-            ..self.clone()
-        }
-    }
-
     /// The place of the query of a view that is read from here.
     pub fn within(&self, reader: Reader) -> Self {
         let session_path = Rc::clone(&self.session_path);

@@ -194,7 +194,11 @@ impl<'a> Review<'a> {
             }
             _ => return Ok(()),
         };
-        let failure = Failure::blocked(Code::TableDenied, reason, format!("Query {name} instead."));
+        let instead = match self.policy.closes(table) {
+            true => "Query the tables that list_tables shows.".to_owned(),
+            false => format!("Query {name} instead."),
+        };
+        let failure = Failure::blocked(Code::TableDenied, reason, instead);
         Err(Refusal {
             wrong_reader: true,
             ..failure.into()

@@ -101,6 +101,8 @@ pub(super) struct Review<'a> {
     /// Of the functions that passed as helpers of row-level security.
     pub footprints: Vec<&'a Footprint>,
     pub types: TypesInPlay<'a>,
+    /// Whether the agent itself has named a type in a schema that is closed to it.
+    pub names_unexposed_type: bool,
     visited: HashSet<(Visit, Place)>,
 }
 
@@ -118,6 +120,7 @@ impl<'a> Review<'a> {
             computes_with_masked: false,
             footprints: Vec::new(),
             types: TypesInPlay::default(),
+            names_unexposed_type: false,
             visited: HashSet::new(),
         };
         let place = Place {

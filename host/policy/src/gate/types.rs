@@ -73,8 +73,19 @@ impl<'a> Review<'a> {
                 return Err(self.actor.hidden(relation, &Name::bare(name)).into());
             }
             self.ensure_unmasked(ty.id)?;
+            self.names_unexposed_type |=
+                element.kind != TypeKind::Builtin && !self.policy.opens_functions_of(&ty.schema);
         }
         self.value_of(ty.id, true, place)
+    }
+
+    /// The place of what a type brings along. That is the application's own doing, unless the
+    /// agent has reached for a type that the API does not offer.
+    fn of_type(&self, place: &Place) -> Place {
+        Place {
+            is_of_type: !self.names_unexposed_type,
+            ..place.clone()
+        }
     }
 
     /// Refuses the row type of a table with masked columns, whose values have them all.
@@ -109,7 +120,9 @@ impl<'a> Review<'a> {
         }
         self.types.present.insert(id);
         for check in ty.checks.iter().filter(|_| made) {
-            let inside = place.of_type().called(self.policy.opens_schema(&ty.schema));
+            let inside = self
+                .of_type(place)
+                .called(self.policy.opens_schema(&ty.schema));
             let verdict = definition::as_expressions(check)
                 .map_err(Refusal::from)
                 .and_then(|uses| self.uses(uses, &[], &inside));
@@ -175,7 +188,7 @@ impl<'a> Review<'a> {
 
     fn operator(&mut self, operator: &Operator, place: &Place) -> Verdict {
         let place = &match self.policy.opens_schema(&operator.schema) {
-            true => place.of_type(),
+            true => self.of_type(place),
             false => place.clone(),
         };
         let verdict = operator
@@ -204,7 +217,7 @@ impl<'a> Review<'a> {
                 let cast = casts.swap_remove(at);
                 let verdict = cast
                     .routine
-                    .map_or(Ok(()), |id| self.routine_by_id(id, &place.of_type()));
+                    .map_or(Ok(()), |id| self.routine_by_id(id, &self.of_type(place)));
                 verdict.map_err(|inner| self.refused("cast that it may need", &inner))?;
                 self.value_of(cast.target, false, place)?;
             } else if let Some(at) = self

@@ -67,7 +67,12 @@ impl<'a> Tracer<'_, 'a> {
         if !taken.is_masked() {
             return taken.or(own);
         }
-        let value = taken.or(own);
+        let mut value = taken.or(own);
+        let is_strict = self.routines(call).iter().any(|it| it.is_strict);
+        let parses_json = self.has_unparsed_json && call.name.name.contains("json");
+        if parses_json || (is_strict && self.may_fold_away(&call.arguments, &arguments)) {
+            value = value.into_kind(Kind::Fallible);
+        }
         match self.infallible_on(call, &arguments) {
             Some(ARGUMENTS_TYPE) => value.with_members(None),
             Some(result) => {
@@ -85,6 +90,9 @@ impl<'a> Tracer<'_, 'a> {
         let either = Value::any(values.clone()).unwrap_or_default();
         if !either.is_masked() {
             return either;
+        }
+        if self.may_fold_away(operands, &values) {
+            return either.into_kind(Kind::Fallible);
         }
         if let Some(value) = self.json_operator(name, operands, &values) {
             return value;
@@ -105,7 +113,11 @@ impl<'a> Tracer<'_, 'a> {
         let results = all().filter(|(branch, _)| branch.part != Part::Test);
         let mut results = results.map(|(_, value)| value.clone());
         let result = Value::any(results.clone()).unwrap_or_default();
+        // `AND` and `OR` have only tests, and the planner may settle them in any order.
+        let is_unordered = results.clone().next().is_none();
+        let parts = branches.iter().map(|branch| &branch.expr);
         let kind = match result.kind() {
+            _ if is_unordered && self.may_fold_away(parts, &values) => Kind::Fallible,
             _ if chosen_by_masked.any(|branch| self.may_fail(&branch.expr)) => Kind::Fallible,
             Some(kind) if results.all(|it| it != Value::Open) => kind.clone(),
             _ => Kind::Untyped,
@@ -172,6 +184,7 @@ impl<'a> Tracer<'_, 'a> {
             flow.computes = false;
         }
         self.computes |= flow.computes;
+        self.has_unparsed_json |= flow.has_unparsed_json;
         self.is_fed_by_call |= flow.source().is_some();
         (arguments, flow)
     }

@@ -37,6 +37,8 @@ pub(crate) struct Flow {
     pub obstacle: Option<Obstacle>,
     /// Whether an error in it could quote a masked value.
     pub computes: bool,
+    /// Whether it reads a masked column of the type `json`, which may hold what no parser takes.
+    pub(super) has_unparsed_json: bool,
     /// What would close it if it ran as it is: whether it fails would tell of the masked values.
     pub fallible: Option<Obstacle>,
     /// For a view, its query without the expressions that a masked value could make fail.
@@ -67,6 +69,7 @@ impl Flow {
             columns: self.columns.or(other.columns),
             obstacle: self.obstacle.or(other.obstacle),
             computes: self.computes || other.computes,
+            has_unparsed_json: self.has_unparsed_json || other.has_unparsed_json,
             fallible: self.fallible.or(other.fallible),
             ..Self::default()
         }

@@ -1,6 +1,6 @@
 //! Which expressions fail for no value. Any that is not listed here counts as one that may.
 
-use rowgate_model::catalog::Origin;
+use rowgate_model::catalog::{Origin, Type};
 
 use super::columns::{Kind, Value};
 use super::query::{Call, Expr, Shape};
@@ -38,8 +38,11 @@ impl Tracer<'_, '_> {
             (Shape::Name, _) => self.has_computed_source,
             (Shape::Truth(of) | Shape::Cast(of, "text" | "varchar"), _) => self.may_fail(of),
             (Shape::Choice(branches), _) => branches.iter().any(|it| self.may_fail(&it.expr)),
-            (Shape::Operator(name, operands), _) if COMPARISONS.contains(&name.as_str()) => {
-                !self.is_postgres_own(name) || operands.iter().any(|it| self.may_fail(it))
+            (Shape::Operator(name, operands), _) => {
+                let is_listed = COMPARISONS.contains(&name.as_str())
+                    || (name == "||" && (operands.iter().any(is_words) || self.is_text(expr)));
+                !(is_listed && self.is_postgres_own(name))
+                    || operands.iter().any(|it| self.may_fail(it))
             }
             (Shape::Call, Some(call)) => {
                 let mut parts = call
@@ -51,6 +54,35 @@ impl Tracer<'_, '_> {
             }
             _ => !expr.is_constant(),
         })
+    }
+
+    /// Whether it is surely text, and so no array, which `||` may refuse for its dimensions.
+    fn is_text(&self, expr: &Expr) -> bool {
+        super::with_room(|| match (&expr.shape, expr.as_name()) {
+            (Shape::Operator(name, operands), _) => {
+                name == "||" && operands.iter().all(|it| self.is_text(it))
+            }
+            (Shape::Name, Some(parts)) => {
+                let value = self.scope.look_up(parts);
+                (value.is_masked() && are_among(&[value], &[TEXT]))
+                    || (self.scope).is_surely(parts, |ty| is_among(ty, &[TEXT]), |_| false)
+            }
+            _ => is_words(expr),
+        })
+    }
+
+    /// Whether a masked value among these `operands` could keep another from running, and so from
+    /// failing. The planner takes a variable for a constant, and drops what that makes needless.
+    pub fn may_fold_away<'e>(
+        &self,
+        operands: impl IntoIterator<Item = &'e Expr>,
+        values: &[Value],
+    ) -> bool {
+        let decides = |value: &Value| value.is_masked() && value.members().is_none();
+        let deciders = values.iter().filter(|it| decides(it)).count();
+        let mut all = operands.into_iter().zip(values);
+        self.scope.has_masked_variable()
+            && all.any(|(it, value)| deciders > usize::from(decides(value)) && self.may_fail(it))
     }
 
     /// The type that it returns, if it is one of [`INFALLIBLE`].
@@ -85,10 +117,11 @@ impl Tracer<'_, '_> {
         let (operator, result) = match name {
             "||" if are_among(operands, &[TEXT]) => (name, typed("text")),
             "->" | "->>" if !operands[1].is_masked() && are_among(operands, &[&["jsonb"]]) => {
-                return Some(typed(if name == "->" { "jsonb" } else { "text" }));
+                let result = typed(if name == "->" { "jsonb" } else { "text" });
+                return self.is_postgres_own_on_json(name).then_some(result);
             }
             _ if !are_among(operands, &[TEXT, COMPARABLE]) => return None,
-            "nullif" => ("=", Kind::Untyped),
+            "nullif" => ("=", operands[0].kind().cloned().unwrap_or(Kind::Untyped)),
             _ if COMPARISONS.contains(&name) => (name, typed("boolean")),
             _ => return None,
         };
@@ -97,24 +130,39 @@ impl Tracer<'_, '_> {
 
     /// Whether no operator of that name was added that takes one of Postgres's own types.
     fn is_postgres_own(&self, operator: &str) -> bool {
+        self.added_operands(operator)
+            .all(|ty| ty.is_some_and(|ty| ty.schema != "pg_catalog"))
+    }
+
+    pub fn is_postgres_own_on_json(&self, operator: &str) -> bool {
+        self.added_operands(operator)
+            .all(|ty| ty.is_some_and(|ty| !matches!(ty.name.as_str(), "json" | "jsonb")))
+    }
+
+    /// The types that the added operators of that name take.
+    fn added_operands(&self, operator: &str) -> impl Iterator<Item = Option<&Type>> {
         let catalog = self.survey.catalog;
-        let operands = catalog
-            .operators
-            .named(operator)
-            .flat_map(|it| &it.operands);
-        let mut types = operands.map(|id| catalog.base_type(*id));
-        types.all(|ty| ty.is_some_and(|ty| ty.schema != "pg_catalog"))
+        let operators = catalog.operators.named(operator);
+        operators
+            .flat_map(|it| &it.operands)
+            .map(|id| catalog.base_type(*id))
     }
 }
 
 /// Whether each of them that is masked has one of these `types`.
 fn are_among(values: &[Value], types: &[&[&str]]) -> bool {
-    let is_listed = |own: &str| {
-        let bare = own.split('(').next().filter(|_| !own.ends_with(']'));
-        bare.is_some_and(|bare| types.iter().any(|list| list.contains(&bare)))
-    };
     let mut kinds = values.iter().filter_map(Value::kind);
-    kinds.all(|kind| matches!(kind, Kind::Typed(own) if is_listed(own)))
+    kinds.all(|kind| matches!(kind, Kind::Typed(own) if is_among(own, types)))
+}
+
+fn is_among(ty: &str, types: &[&[&str]]) -> bool {
+    let bare = ty.split('(').next().filter(|_| !ty.ends_with(']'));
+    bare.is_some_and(|bare| types.iter().any(|list| list.contains(&bare)))
+}
+
+/// A literal that cannot be an array's.
+fn is_words(expr: &Expr) -> bool {
+    expr.literal().is_some_and(|it| !it.starts_with('{'))
 }
 
 fn is_positive(number: &Expr) -> bool {

@@ -52,6 +52,9 @@ impl Tracer<'_, '_> {
         operands: &[Expr; 2],
         [left, right]: &[Value; 2],
     ) -> Option<Value> {
+        if !self.is_postgres_own_on_json(name) {
+            return None;
+        }
         let either = left.clone().or(right.clone());
         let jsonb = |members| {
             let kind = Kind::Typed("jsonb".into());
@@ -77,14 +80,13 @@ impl Tracer<'_, '_> {
 
     /// With text on either side, `||` would put a member wherever that text says.
     fn concatenates_jsonb(&self, operator: &str, operands: &[Expr; 2]) -> bool {
-        operator == "||"
-            && operands.iter().any(|it| self.is_jsonb(it))
-            && operands.iter().all(|it| self.takes_jsonb(it))
-    }
-
-    /// A literal takes on the type of what it meets.
-    fn takes_jsonb(&self, expr: &Expr) -> bool {
-        matches!(expr.shape, Shape::Literal(_)) || self.is_jsonb(expr)
+        // A literal takes on the type of what it meets.
+        let typed = || {
+            operands
+                .iter()
+                .filter(|it| !matches!(it.shape, Shape::Literal(_)))
+        };
+        operator == "||" && typed().next().is_some() && typed().all(|it| self.is_jsonb(it))
     }
 
     fn is_jsonb(&self, expr: &Expr) -> bool {

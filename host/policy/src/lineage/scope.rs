@@ -64,8 +64,23 @@ impl Scope<'_> {
         qualified.or_else(bare).unwrap_or(Value::Open)
     }
 
+    pub fn has_masked_variable(&self) -> bool {
+        self.variables.values().any(|it| it.whole().is_masked())
+    }
+
     /// Whether it is surely a variable or a table's column of that type.
     pub fn is_jsonb(&self, parts: &[String]) -> bool {
+        let is_column = |ty: &str| ty == "jsonb";
+        self.is_surely(parts, is_column, |name| self.jsonb_variables.contains(name))
+    }
+
+    /// Whether all that the name may mean passes: a table's column by its type, a variable by its name.
+    pub fn is_surely(
+        &self,
+        parts: &[String],
+        is_column: impl Fn(&str) -> bool,
+        is_variable: impl Fn(&str) -> bool,
+    ) -> bool {
         let (qualifier, name) = match parts {
             [name] => (None, name),
             [qualifier, name] => (Some(qualifier), name),
@@ -77,10 +92,10 @@ impl Scope<'_> {
         });
         let columns = meant.map(|it| {
             let column = it.table.and_then(|table| table.column(name));
-            !it.is_renamed && column.is_some_and(|column| column.declared_type == "jsonb")
+            !it.is_renamed && column.is_some_and(|column| is_column(&column.declared_type))
         });
         let variable = self.variables.get_key_value(qualifier.unwrap_or(name));
-        let variable = variable.map(|(name, _)| self.jsonb_variables.contains(name));
+        let variable = variable.map(|(name, _)| is_variable(name));
         columns.chain(variable).reduce(|a, b| a && b) == Some(true)
     }
 

@@ -132,8 +132,10 @@ impl<'a> Survey<'a> {
             let own = self.masks.mask_of(relation, &column.name);
             own.into_iter().chain(beneath).reduce(Mask::and)
         };
+        let columns = Columns::from_iter(columns);
         Flow {
-            columns: columns.collect(),
+            has_unparsed_json: columns.has_masked_json(),
+            columns,
             masks: relation.columns.iter().enumerate().map(mask).collect(),
             inherited: (0..relation.columns.len()).filter(is_inherited).collect(),
             ..query

@@ -37,6 +37,7 @@ pub(super) struct Tracer<'s, 'a> {
     pub is_fed_by_call: bool,
     /// Whether it has read anything but tables. A column of that is worked out only where it is used.
     pub has_computed_source: bool,
+    pub has_unparsed_json: bool,
 }
 
 impl<'s, 'a> Tracer<'s, 'a> {
@@ -57,6 +58,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             item: ItemFacts::default(),
             is_fed_by_call: false,
             has_computed_source: false,
+            has_unparsed_json: false,
         }
     }
 
@@ -67,6 +69,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             columns,
             obstacle: self.obstacle.or(self.fallible.clone().filter(|_| is_fed)),
             computes: self.computes,
+            has_unparsed_json: self.has_unparsed_json,
             fallible: self.fallible,
             ..Flow::default()
         }
@@ -199,7 +202,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
     /// `all` is what its select's sources have.
     fn item(&mut self, item: &Item, all: &Columns) -> Columns {
         let (around, before) = (std::mem::take(&mut self.item), self.fallible.clone());
-        let (columns, expr) = match item {
+        let (mut columns, expr) = match item {
             Item::Star(None) => (all.clone(), None),
             Item::Star(Some(alias)) => {
                 let row = self.scope.row(alias);
@@ -219,7 +222,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             }
             self.work_out(&columns);
         }
-        // What is skipped takes its subqueries with it.
+        // What is skipped takes its subqueries with it, and whoever reads it must know of them.
         if let Some(view) = self.view.filter(|_| self.depth == 1)
             && value.is_masked()
             && self.fallible != before
@@ -227,6 +230,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             && skipping::is_skipped(&facts, view, self.survey.catalog)
         {
             self.fallible = before;
+            columns = columns.into_fallible();
         }
         columns
     }
@@ -312,6 +316,7 @@ impl<'s, 'a> Tracer<'s, 'a> {
             self.computes |= flow.computes;
             self.obstacle = self.obstacle.take().or(flow.obstacle);
             self.fallible = self.fallible.take().or(flow.fallible);
+            self.has_unparsed_json |= flow.has_unparsed_json;
             rows.push(flow.columns);
         }
         // Of several tables that it could mean, only those with masks need their places kept.

@@ -115,8 +115,7 @@ impl Policy {
         uses: &Uses,
         closed: &HashMap<Id, String>,
     ) -> Option<String> {
-        let (catalog, path, is_inlined) =
-            (&*self.catalog, Path::of(routine), self.inlines(routine));
+        let is_inlined = self.inlines(routine);
         let in_table = |table: &Relation| {
             let (policy, name) = (self.table(table), table.full_name());
             match policy.visibility {
@@ -126,16 +125,10 @@ impl Policy {
                     .then(|| format!("it reads {name}, whose rows can be filtered only in a function that is one query with plain arguments")),
             }
         };
-        let mut tables = uses
-            .relations
-            .iter()
-            .flat_map(|it| path.relations(catalog, &it.name));
-        let mut callees = uses
-            .calls
-            .iter()
-            .flat_map(|it| path.routines(catalog, &it.name));
-        tables.find_map(in_table).or_else(|| {
+        let (tables, callees) = Path::of(routine).meant_by(&self.catalog, uses);
+        tables.into_iter().find_map(in_table).or_else(|| {
             callees
+                .into_iter()
                 .find(|it| closed.contains_key(&it.id) || (self.inlines(it) && !is_inlined))
                 .map(calls_closed)
         })

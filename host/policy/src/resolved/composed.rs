@@ -171,18 +171,10 @@ impl Tables {
     }
 
     fn reaches_filter(&self, routine: &Routine, inlined: &HashSet<Id>, catalog: &Catalog) -> bool {
-        let path = Path::of(routine);
         definition::of_body(routine).is_ok_and(|uses| {
-            let mut tables = uses
-                .relations
-                .iter()
-                .flat_map(|it| path.relations(catalog, &it.name));
-            let mut callees = uses
-                .calls
-                .iter()
-                .flat_map(|it| path.routines(catalog, &it.name));
-            tables.any(|table| self.of(table).is_filtered())
-                || callees.any(|it| inlined.contains(&it.id))
+            let (tables, callees) = Path::of(routine).meant_by(catalog, uses);
+            tables.iter().any(|table| self.of(table).is_filtered())
+                || callees.iter().any(|it| inlined.contains(&it.id))
         })
     }
 }
