@@ -142,7 +142,7 @@ fn a_type_may_call_private_functions_but_not_read_private_tables() {
          create type private.request as (n int);
          create function private.answer(private.request) returns bool language sql as 'select private.is_even($1.n)';
          create cast (private.request as bool) with function private.answer;
-         create function team(n int) returns private.team language sql as 'select n';
+         create domain team as private.team;
          grant usage on schema private to authenticated;
          grant select on private.teams to authenticated;
          create function doubled(n int) returns private.even language sql as 'select 2 * n';",
@@ -153,7 +153,7 @@ fn a_type_may_call_private_functions_but_not_read_private_tables() {
         "select private.is_even(2)",
         "select 2::private.even",
         "select row(2)::private.request::bool",
-        "select team(2)",
+        "select 2::team",
     ] {
         ada.sql(sql).fails("function-denied");
     }
