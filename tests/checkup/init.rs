@@ -252,11 +252,27 @@ fn its_config_removes_secrets_and_proposes_masks_for_personal_columns() {
     // An entry for one of Supabase's own tables would open it.
     let config = read(&host, "host.toml");
     assert_lacks(&config, "auth.");
-    let proposed = config.replace("# \"", "\"").replace(
-        "# [connectors.app.policy.tables.\"public.payments\".mask]",
-        "[connectors.app.policy.tables.\"public.payments\".mask]",
+    let headless = config
+        .replace("# \"", "\"")
+        .replace("# mask = {", "mask = {");
+    let refusal = |config: &str| {
+        let host = crate::support::host().file("host.toml", config);
+        let ran = host.run(&["call", "list_tables", "--config", "host.toml"]);
+        ran.error().to_owned()
+    };
+    // It must not pass for a mask of the table above.
+    assert_contains(refusal(&headless), "expected one column's mask");
+    let again = "[connectors.app.policy.tables.\"public.accounts\"]\nmask = ['email']";
+    assert_contains(
+        refusal(&(config + again)),
+        "`mask` is already set further up",
     );
-    let host = host.file("host.toml", proposed);
+
+    let header = "[connectors.app.policy.tables.\"public.payments\"]";
+    let host = host.file(
+        "host.toml",
+        headless.replace(&format!("# {header}"), header),
+    );
     let rows = through_snippet(
         &host,
         "select left(email, 2), card_number from accounts, payments",

@@ -55,8 +55,16 @@ impl TomlFile {
     }
 
     pub fn parse(&self) -> Result<Spanned<DeTable<'_>>> {
-        let mut document = DeTable::parse(&self.text)
-            .map_err(|error| self.error_at(error.span(), error.message()))?;
+        let mut document = DeTable::parse(&self.text).map_err(|error| {
+            let written = error.span().and_then(|span| self.text.get(span));
+            let message = match (error.message(), written) {
+                ("duplicate key", Some(key)) => &format!(
+                    "`{key}` is already set further up, and TOML takes it only once.\nAdd to that entry, and remove this one."
+                ),
+                (message, _) => message,
+            };
+            self.error_at(error.span(), message)
+        })?;
         document
             .get_mut()
             .iter_mut()

@@ -61,24 +61,28 @@ impl Masks {
         if self.0.is_empty() {
             return String::new();
         }
-        // A JSON string is a TOML string too.
-        let quoted = |name: &str| json!(name).to_string().replace('\u{7f}', r"\u007f");
-        let off = |is_on: bool| if is_on { "" } else { "# " };
-        let mut text = include_str!("masks.toml.in").to_owned();
-        for (table, masks) in &self.0 {
-            let is_on = masks.iter().any(|(_, mask)| *mask == Mask::Remove);
-            let table = on_one_line(&quoted(table));
-            text += &format!(
-                "\n{}[connectors.app.policy.tables.{table}.mask]\n",
-                off(is_on)
-            );
-            for (column, mask) in masks {
-                let off = off(*mask == Mask::Remove);
-                text += &format!("{off}{} = \"{}\"\n", quoted(column), mask.name());
-            }
-        }
-        text
+        let entries = self.0.iter().map(|(table, masks)| entry(table, masks));
+        include_str!("masks.toml.in").to_owned() + &String::from_iter(entries)
     }
+}
+
+fn entry(table: &str, masks: &[(String, Mask)]) -> String {
+    // A JSON string is a TOML string too.
+    let quoted = |name: &str| json!(name).to_string().replace('\u{7f}', r"\u007f");
+    let pair =
+        |(column, mask): &(String, Mask)| format!("{} = \"{}\"", quoted(column), mask.name());
+    let is_on = |(_, mask): &(String, Mask)| *mask == Mask::Remove;
+    let header = on_one_line(&format!("connectors.app.policy.tables.{}", quoted(table)));
+    if masks.iter().any(is_on) {
+        let line = |it| format!("{}{}\n", if is_on(it) { "" } else { "# " }, pair(it));
+        return format!(
+            "\n[{header}.mask]\n{}",
+            String::from_iter(masks.iter().map(line))
+        );
+    }
+    // Switched on without its header, this is an error. A bare column would mask the table above.
+    let pairs = Vec::from_iter(masks.iter().map(pair)).join(", ");
+    format!("\n# [{header}]\n# mask = {{ {pairs} }}\n")
 }
 
 fn mask_for(table: &str, column: &Attribute) -> Option<Mask> {

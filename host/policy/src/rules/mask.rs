@@ -10,7 +10,8 @@ use serde::{Deserialize, Deserializer};
 
 /// What an agent gets in place of a column's values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(variant_identifier, rename_all = "lowercase")]
+#[serde(expecting = r#"one column's mask: "remove", "pseudonym" or "last4""#)]
 pub enum Mask {
     Remove,
     Pseudonym,
