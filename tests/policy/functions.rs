@@ -113,6 +113,9 @@ fn an_applications_views_may_read_supabases_users_and_files_as_they_do_through_t
     let mut unconfigured = host.agent();
     assert_eq!(unconfigured.sql("table files").rows(), json!([["logo"]]));
     unconfigured.sql("table me").fails("table-denied");
+    // It must not be sent to a table that is closed too.
+    let refusal = unconfigured.sql("table all_files");
+    assert_contains(refusal.fails("table-denied"), "that list_tables shows");
 
     host.run(&["init", "--yes"]).exits(0);
     let configured = host.clone().without_args().args(["--config", "host.toml"]);
@@ -143,15 +146,21 @@ fn a_type_may_call_private_functions_but_not_read_private_tables() {
          create function private.answer(private.request) returns bool language sql as 'select private.is_even($1.n)';
          create cast (private.request as bool) with function private.answer;
          create domain team as private.team;
+         create domain whole as private.even;
+         create view evens with (security_invoker) as select 2::private.even as n;
          grant usage on schema private to authenticated;
          grant select on private.teams to authenticated;
          create function doubled(n int) returns private.even language sql as 'select 2 * n';",
     );
     let mut ada = database.configured("").user(ADA).agent();
     assert_eq!(ada.sql("select doubled('2')").rows(), json!([[4]]));
+    assert_eq!(ada.sql("select 2::whole from evens").rows(), json!([[2]]));
     for sql in [
         "select private.is_even(2)",
         "select 2::private.even",
+        "select doubled('2'), 2::private.even",
+        "select 2::private.even from evens",
+        "select 2::whole, 2::private.even",
         "select row(2)::private.request::bool",
         "select 2::team",
     ] {

@@ -185,16 +185,25 @@ fn an_added_operator_is_not_taken_for_postgress_own() {
 
 #[test]
 fn masked_json_that_cannot_be_parsed_fails_nothing() {
-    let database = Database::with(&[
-        r#"create table doc as select 1 as id, '{"k": "\u0000"}'::json as body;
-        create function whole() returns jsonb language sql as 'select to_jsonb(d) from doc d';
-        create function longer() returns json language plpgsql as 'begin null; return to_json(d) from doc d; end';
-        create view picked as select id, json_build_object('id', id, 'body', body) ->> 'id' as n from doc;"#,
-    ]);
-    let mut agent = member(&database, "policy.tables.doc.mask = ['body']");
-    assert_eq!(agent.sql("select whole()").rows(), json!([[{"id": 1}]]));
-    assert_eq!(agent.sql("table picked").rows(), json!([[1]]));
-    agent.sql("select longer()").fails("function-denied");
+    for body in ["raw", "array[raw]", "raw::note", "row(raw)::wrapped"] {
+        let table = format!(
+            r#"create domain note as json;
+            create type wrapped as (inside note);
+            create table doc as select 1 as id, {body} as body from cast('{{"k": "\u0000"}}' as json) raw;"#
+        );
+        let database = Database::with(&[
+            &table,
+            "create function whole() returns jsonb language sql as 'select to_jsonb(d) from doc d';
+            create function longer() returns json language plpgsql as 'begin null; return to_json(d) from doc d; end';
+            create view picked as select id, json_build_object('id', id, 'body', body) ->> 'id' as n from doc;",
+        ]);
+        let mut agent = member(&database, "policy.tables.doc.mask = ['body']");
+        let whole = agent.sql("select whole()");
+        assert!(!whole.is_error, "{body}: {}", whole.text);
+        assert_eq!(whole.rows(), json!([[{"id": 1}]]));
+        assert_eq!(agent.sql("table picked").rows(), json!([[1]]));
+        agent.sql("select longer()").fails("function-denied");
+    }
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn entry(table: &str, masks: &[(String, Mask)]) -> String {
             String::from_iter(masks.iter().map(line))
         );
     }
-    // Switched on without its header, this is an error. A bare column would mask the table above.
+    // Without its header, a bare column would join the masks above. Among those, `mask` is an error.
     let pairs = Vec::from_iter(masks.iter().map(pair)).join(", ");
     format!("\n# [{header}]\n# mask = {{ {pairs} }}\n")
 }

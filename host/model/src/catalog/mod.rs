@@ -223,25 +223,27 @@ impl Catalog {
 
     /// The relations whose whole rows are in the values of a type, at any depth.
     pub fn rows_in(&self, type_id: Id) -> Vec<&Relation> {
+        let types = self.types_in(type_id).into_iter();
+        types.filter_map(|ty| self.row_of(ty)).collect()
+    }
+
+    /// A type, and those that its values are made of, at any depth.
+    pub fn types_in(&self, type_id: Id) -> Vec<&Type> {
         let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![type_id]);
         while let Some(id) = pending.pop() {
-            let Some(ty) = self
-                .types
-                .get(id)
-                .filter(|ty| ty.kind != TypeKind::Builtin && seen.insert(id))
-            else {
+            let Some(ty) = self.types.get(id).filter(|_| seen.insert(id)) else {
                 continue;
             };
-            let relation = ty.relation.and_then(|id| self.relations.get(id));
+            let columns = self.row_of(ty).into_iter().flat_map(|it| &it.columns);
             pending.extend(ty.base.iter().chain(&ty.element).chain(&ty.parts));
-            pending.extend(
-                relation
-                    .iter()
-                    .flat_map(|relation| &relation.columns)
-                    .map(|column| column.type_id),
-            );
-            found.extend(relation);
+            pending.extend(columns.map(|column| column.type_id));
+            found.push(ty);
         }
         found
+    }
+
+    fn row_of(&self, ty: &Type) -> Option<&Relation> {
+        let id = ty.relation.filter(|_| ty.kind != TypeKind::Builtin)?;
+        self.relations.get(id)
     }
 }

@@ -115,7 +115,10 @@ impl<'a> Review<'a> {
         if made {
             self.types.targets.insert(id);
         }
-        if ty.kind == TypeKind::Builtin || !self.first(Visit::Type { id, made }, place) {
+        // A type that passed as the application's own is judged again once the agent names it.
+        if ty.kind == TypeKind::Builtin
+            || !self.first(Visit::Type { id, made }, &self.of_type(place))
+        {
             return Ok(());
         }
         self.types.present.insert(id);

@@ -228,11 +228,6 @@ impl Columns {
         any_of(self.placed.get(place).into_iter().chain(anywhere)).unwrap_or_default()
     }
 
-    pub fn has_masked_json(&self) -> bool {
-        let mut kinds = self.iter().filter_map(|it| it.value.kind());
-        kinds.any(|kind| matches!(kind, Kind::Typed(ty) if matches!(&**ty, "json" | "json[]")))
-    }
-
     #[must_use]
     pub fn into_fallible(mut self) -> Self {
         for column in self

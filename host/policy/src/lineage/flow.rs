@@ -37,7 +37,7 @@ pub(crate) struct Flow {
     pub obstacle: Option<Obstacle>,
     /// Whether an error in it could quote a masked value.
     pub computes: bool,
-    /// Whether it reads a masked column of the type `json`, which may hold what no parser takes.
+    /// Whether it reads a masked column with `json` in it, whose text `jsonb` may refuse.
     pub(super) has_unparsed_json: bool,
     /// What would close it if it ran as it is: whether it fails would tell of the masked values.
     pub fallible: Option<Obstacle>,

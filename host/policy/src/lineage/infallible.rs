@@ -64,8 +64,9 @@ impl Tracer<'_, '_> {
             }
             (Shape::Name, Some(parts)) => {
                 let value = self.scope.look_up(parts);
+                let is_column = |ty: &str| is_among(ty, &[TEXT]);
                 (value.is_masked() && are_among(&[value], &[TEXT]))
-                    || (self.scope).is_surely(parts, |ty| is_among(ty, &[TEXT]), |_| false)
+                    || self.scope.is_surely(parts, is_column, |_| false)
             }
             _ => is_words(expr),
         })

@@ -133,8 +133,13 @@ impl<'a> Survey<'a> {
             own.into_iter().chain(beneath).reduce(Mask::and)
         };
         let columns = Columns::from_iter(columns);
+        let both = relation.columns.iter().zip(columns.iter());
+        let masked = both.filter(|(_, it)| it.value.is_masked());
+        let has_unparsed_json = masked
+            .flat_map(|(it, _)| self.catalog.types_in(it.type_id))
+            .any(|ty| ty.name == "json");
         Flow {
-            has_unparsed_json: columns.has_masked_json(),
+            has_unparsed_json,
             columns,
             masks: relation.columns.iter().enumerate().map(mask).collect(),
             inherited: (0..relation.columns.len()).filter(is_inherited).collect(),
